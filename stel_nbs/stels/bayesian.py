@@ -10,21 +10,21 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from .explaining import StelEstimator
-from .inputs import MOST_STELS, first_labels
-from .merging import merge_down
 from tqdm.auto import tqdm
 
 from ..compiled.kernels import Array, workers
 from ..limits import check_choice, check_count, require_memory
 from .blocked import BlockedChain
 from .collapsed import CollapsedChain
+from .explaining import StelEstimator
 from .gibbs import Chain
+from .inputs import MOST_STELS, first_labels
+from .merging import merge_down
 from .niw import NormalInverseWishart
 
 IN_USE = 0.02  # the share of the pixels that Eq. 18 asks of a stel
 _SAMPLERS = {"blocked": BlockedChain, "collapsed": CollapsedChain}
-_SETTLING_SWEEPS = 20
+_SETTLING_SWEEPS = 30
 _TRACE_POINTS = 100
 
 
@@ -34,7 +34,7 @@ class BayesianStelModel(StelEstimator):
     Parameters
     ----------
     max_stels : S, the number of stels to start from.
-    gamma : each stel's Dirichlet parameter γ, a number or one per stel. Merging refits it.
+    gamma : each stel's Dirichlet parameter γ, a number or one per stel.
     colour_prior : the NIW prior on a stel's colours; by default, the paper's, scaled to the images.
     sampler : "blocked", or the paper's slower "collapsed". Their posterior is the same.
     selection : "merge", or the paper's "threshold".
@@ -54,7 +54,7 @@ class BayesianStelModel(StelEstimator):
         self,
         max_stels: int = 24,
         *,
-        gamma: Any = 0.8 / 12,
+        gamma: Any = 0.2,
         colour_prior: NormalInverseWishart | None = None,
         sampler: str = "blocked",
         selection: str = "merge",

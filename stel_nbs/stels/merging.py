@@ -43,11 +43,12 @@ def _merged_polya(
 
 
 class Step(NamedTuple):
-    "A labelling on the way down: its `score` (the ICL), its `labels`, and the `gamma` fitted to them."
+    "A labelling on the way down: its `score` (the ICL), its `labels`, the sampler's `gamma`, and the γ `fitted` to the labels."
 
     score: float
     labels: Array
     gamma: Array
+    fitted: Array
 
 
 def current_step(chain: Chain) -> Step:
@@ -55,12 +56,16 @@ def current_step(chain: Chain) -> Step:
     tails = tails_of(chain.counts, chain.n_images)
     gamma = fit_gamma(tails, chain.gamma, 10 * _GAMMA_STEPS)
     return Step(
-        log_evidence(chain.prior, chain.moments).sum() + log_polya(tails, gamma), chain.labels.copy(), gamma
+        log_evidence(chain.prior, chain.moments).sum() + log_polya(tails, gamma),
+        chain.labels.copy(),
+        chain.gamma,
+        gamma,
     )
 
 
-def best_merge(chain: Chain, gamma: Array) -> Step:
-    "The best labelling that one merge can reach; `gamma` is the fit to the present one."
+def best_merge(chain: Chain, present: Step) -> Step:
+    "The best labelling that one merge can reach from the chain's `present` step."
+    gamma = present.fitted
     kept, absorbed = np.triu_indices(len(gamma), 1)
     apart = log_evidence(chain.prior, chain.moments).sum(axis=0)
     data = chain.moments - moments_of(chain.prior)
@@ -72,7 +77,7 @@ def best_merge(chain: Chain, gamma: Array) -> Step:
     scores = apart.sum() - apart[kept] - apart[absorbed] + np.concatenate(together) + log_polya(tails, gammas)
     best = scores.argmax()
     renamed = np.insert(np.arange(len(gamma) - 1, dtype=np.uint8), absorbed[best], kept[best])
-    return Step(scores[best], renamed[chain.labels], gammas[best])
+    return Step(scores[best], renamed[chain.labels], np.delete(chain.gamma, absorbed[best]), gammas[best])
 
 # %% ../../nbs/stels/merging.ipynb #3cdbaad1
 def merge_down(chain: Chain, settle: Callable[[], None]) -> Array:
@@ -80,7 +85,7 @@ def merge_down(chain: Chain, settle: Callable[[], None]) -> Array:
     step = best = current_step(chain)
     scores = [step.score]
     while len(step.gamma) > 1:
-        merge = best_merge(chain, step.gamma)
+        merge = best_merge(chain, step)
         chain.restart(merge.labels, merge.gamma)
         settle()
         step = current_step(chain)

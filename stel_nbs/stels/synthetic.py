@@ -9,6 +9,7 @@ __all__ = ['SHAPES', 'Planted', 'planted_images']
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.cluster import KMeans
 
 from ..compiled.kernels import Array
 from ..limits import check_choice
@@ -28,15 +29,16 @@ def _layout(
     shape: str, n_parts: int, rows: Array, columns: Array, inside: Array, rng: np.random.Generator
 ) -> Array:
     if shape == "cells":
-        from sklearn.cluster import KMeans
-
         points = np.c_[rows.ravel(), columns.ravel()]
         cells = KMeans(n_parts, max_iter=3, random_state=rng.integers(2**31)).fit(points[inside.ravel()])
         return cells.predict(points).reshape(rows.shape)
+    if shape == "rings":  # of equal width; the last takes the corners
+        return np.minimum(np.hypot(rows, columns) / rows[inside].max() * (n_parts - 1), n_parts - 1).astype(
+            int
+        )
     angle = rng.uniform(0, np.pi)
     along = {
         "stripes": rows * np.cos(angle) + columns * np.sin(angle),
-        "rings": np.hypot(rows, columns),
         "wedges": (np.arctan2(rows, columns) + angle) % (2 * np.pi),
     }[shape]
     return np.digitize(along, np.quantile(along[inside], np.arange(1, n_parts) / n_parts))
@@ -52,7 +54,7 @@ def planted_images(
     noise: float = 0.03,
     random_state: int | None = None,
 ) -> Planted:
-    "Square images of `n_parts` parts of about equal area, laid out as one of `SHAPES`."
+    "Square images of `n_parts` parts, laid out as one of `SHAPES`."
     check_choice(shape, "shape", *SHAPES)
     rng = np.random.default_rng(random_state)
     rows, columns = np.mgrid[: size + 2 * jitter, : size + 2 * jitter] - (size - 1) / 2 - jitter
