@@ -9,10 +9,10 @@ __all__ = ['plain_epitome_step', 'LayeredEpitome']
 from typing import Any
 
 import numpy as np
-from .counts import as_word_maps
-from .models import ComponentialCountingGrid
 
 from ..compiled.kernels import Array
+from .counts import as_word_maps
+from .models import ComponentialCountingGrid
 from .windows import Geometry
 from ..limits import check_count
 from ..vision.pooling import bags_of

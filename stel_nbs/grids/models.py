@@ -11,16 +11,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from .clusters import Shard
-from .counts import as_counts, as_word_maps
-from .estimator import GridEstimator
-from .layers import Layers, find_layers
 
 from ..compiled.kernels import Array, workers
+from .clusters import Shard
 from .componential import Mixtures
 from .counting import Expectation, counting_step, locate, log2_table
+from .counts import as_counts, as_word_maps
+from .estimator import GridEstimator
 from .inference import infer_theta
-from .learning import Learner
+from .layers import Layers, find_layers
+from .learning import Learner, shards_of
 from .products import Bags
 from .windows import Geometry
 from ..limits import check_count, check_number
@@ -138,6 +138,20 @@ class ComponentialCountingGrid(GridEstimator):
         mixtures = self._shard_maker()(bags)
         mixtures.theta, mixtures.live_share = self._placer(table)(bags)[0], 0  # a settled θ is sparse
         return mixtures
+
+    def early_theta(self, X: Any, n_steps: int) -> Array:
+        "θ (T, L) after `n_steps` of plain EM from uniform: broader than `transform`'s, and a better feature."
+        geometry, counts = self._fitted(), self._counts(X, reset=False)
+        table, n_steps = self._table(geometry), check_count(n_steps, "n_steps")
+
+        def run(bags: Bags) -> Array:
+            mixtures = self._shard_maker()(bags)
+            for _ in range(n_steps):
+                mixtures.step(table)
+            return mixtures.theta[:, geometry.positions]
+
+        with workers(self.n_jobs) as spread_out:
+            return np.vstack(list(spread_out(run, shards_of(counts, geometry))))
 
     def embed(self, X: Any, tags: Any, n_iter: int = 30, pseudocount: float = 1e-3) -> Array:
         "A grid (*grid, V) of the `tags` (T, V) that go with the bags `X`."

@@ -14,13 +14,10 @@ from ..compiled.kernels import Array, kernel
 
 
 @kernel
-def _pool(words: Array, shares: Array, n_words: int) -> Array:
-    histograms = np.zeros((len(words), n_words, shares.shape[1]), np.float32)
+def _pool(words: Array, stels: Array, pixels: Array, shares: Array, histograms: Array) -> None:
     for m in range(len(words)):
-        for n in range(words.shape[1]):
-            for s in range(shares.shape[1]):
-                histograms[m, words[m, n], s] += shares[n, s]
-    return histograms
+        for entry in range(len(shares)):
+            histograms[m, stels[entry], words[m, pixels[entry]]] += shares[entry]
 
 
 def stel_descriptors(word_maps: Sequence[Array] | Array, stels: Array, n_words: int) -> Array:
@@ -30,5 +27,8 @@ def stel_descriptors(word_maps: Sequence[Array] | Array, stels: Array, n_words: 
         raise ValueError(
             f"word_maps must be {stels.shape[1:]} like the stels, with words from 0 to {n_words - 1}."
         )
-    shares = np.ascontiguousarray(stels.reshape(len(stels), -1).T / stels[0].size, np.float32)
-    return _pool(words.reshape(len(words), -1), shares, n_words).transpose(0, 2, 1).reshape(len(words), -1)
+    shares = (stels.reshape(len(stels), -1).T / stels[0].size).astype(np.float32)
+    pixel, stel = np.array(shares.nonzero(), np.uint32)  # most stels are absent from most pixels
+    histograms = np.zeros((len(words), len(stels), n_words), np.float32)
+    _pool(words.reshape(len(words), -1).view(np.uint32), stel, pixel, shares[pixel, stel], histograms)
+    return histograms.reshape(len(words), -1)
