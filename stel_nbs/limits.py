@@ -52,7 +52,7 @@ def check_choice(value: Any, name: str, *choices: str) -> None:
 
 def check_size(value: Any, name: str) -> tuple[int, int]:
     "`value` as (rows, columns); a single number means a square."
-    pair = (value, value) if isinstance(value, Integral) else value
+    pair: Any = (value, value) if isinstance(value, Integral) else value
     if np.shape(pair) != (2,) or not all(isinstance(side, Integral) and int(side) > 0 for side in pair):
         raise ValueError(f"{name} must be (rows, columns), two positive whole numbers; got {value!r}.")
     return int(pair[0]), int(pair[1])

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
-from .grids.classifier import GridClassifier
-from .stels.classifier import PixelWords, StelClassifier, StelSvm
 
 from .compiled.kernels import Array
+from .grids.classifier import GridClassifier
 from .grids.epitome import LayeredEpitome
 from .grids.models import ComponentialCountingGrid, CountingGrid
 from .stels.bayesian import BayesianStelModel
+from .stels.classifier import PixelWords, StelClassifier, StelSvm
 from .stels.em import StelModel
 from .stels.niw import NormalInverseWishart
 from .vision.sift import DenseSift
@@ -38,13 +38,7 @@ _CLASSES: dict[str, Any] = {
 
 def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if type(value) in _CLASSES.values():
-        state = (
-            value._asdict()
-            if isinstance(value, tuple)
-            else value.get_params(deep=False)
-            if isinstance(value, Pipeline)
-            else vars(value)
-        )
+        state = value._asdict() if isinstance(value, NormalInverseWishart) else vars(value)
         return {
             "class": type(value).__name__,
             "state": {name: _encode(part, arrays) for name, part in state.items()},

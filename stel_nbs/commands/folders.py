@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from ..compiled.kernels import Array
 from ..limits import require_memory
@@ -26,7 +26,8 @@ MOST_FRAMES = 1000
 
 def read_small(source: Path, longest: int) -> dict[str, Array]:
     "The images by name, in RGB, shrunk until no side exceeds `longest`."
-    kept, stride, is_video = [], 1, source.is_file()
+    kept: list[tuple[str, Array]] = []
+    stride, is_video = 1, source.is_file()
     for number, (name, picture) in enumerate(tqdm(stream_images(source), "reading", unit=" images")):
         if number % stride == 0:
             require_memory(12 * longest**2 * len(kept), f"Reading {source}", "use fewer images")

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
-from .folders import output_folder, read_small, save_picture, typical_size
 
+from .folders import output_folder, read_small, save_picture, typical_size
 from ..grids.explorer import write_explorer
 from ..grids.models import ComponentialCountingGrid
 from ..grids.plots import paste_patches

@@ -9,9 +9,9 @@ __all__ = ['label_picture', 'segment_folder']
 from pathlib import Path
 
 import numpy as np
-from .folders import output_folder, read_small, save_picture, typical_size
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
+from .folders import output_folder, read_small, save_picture, typical_size
 from ..compiled.kernels import Array
 from ..limits import check_size, require_memory
 from ..saving import load_model, save_model

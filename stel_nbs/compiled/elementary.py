@@ -9,6 +9,7 @@ __all__ = ['LN2', 'LOG2E', 'exp2', 'log2', 'log2_1p', 'fill_uniform']
 import math
 
 import numpy as np
+
 from .kernels import Array, inline, kernel
 from .lanes import Lanes, exponent, maximum, nearest_whole, power_of_two
 

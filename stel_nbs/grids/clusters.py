@@ -13,10 +13,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
-from .counts import as_counts
 
 from ..compiled.kernels import Array, Mapper
 from .counting import Expectation
+from .counts import as_counts
 from .learning import shards_of
 from .products import Bags
 from .windows import Geometry

@@ -77,7 +77,7 @@ def _sparse_step(
     "Each bag's log-likelihood. Adds qᵀX to `sums` unless it is empty; `q` has a row for each bag, or one to reuse."
     all_starts, all_counts, n_cells = np.empty(room, np.int64), np.empty(room, np.float32), int(real.sum())
     every, scratch, log_likelihoods = (
-        np.arange(0, len(real), WIDTH),
+        live_vectors(real, np.empty(len(real), np.int64)),
         np.empty(len(real), np.int64),
         np.empty(len(rows[0]) - 1),
     )

@@ -12,12 +12,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
-from .clusters import DaskShards, LocalShards, Shard
-from .counts import as_counts, halves
-from tqdm.auto import tqdm, trange
+from tqdm import tqdm, trange
 
 from ..compiled.kernels import Array, Mapper, workers
+from .clusters import DaskShards, LocalShards, Shard
 from .counting import Expectation
+from .counts import as_counts, halves
 from .inference import word_probabilities
 from .learning import SHARPNESS, Learner, anneal, random_pi, shards_of
 from .products import Bags

@@ -74,7 +74,7 @@ def _pack(table: Array, starts: Array, state: Array, places: Array, n_places: in
 def _n_positive(theta: Array, live: Array) -> int:
     positive = splat(0)
     for first in live:
-        positive += 0 < load(theta, first)  # noqa: SIM300
+        positive += 0 < load(theta, first)
     return int(total(positive))
 
 

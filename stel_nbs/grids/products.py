@@ -67,19 +67,32 @@ def live_vectors(theta: Array, scratch: Array) -> Array:
     return scratch[:n_live]
 
 # %% ../../nbs/grids/products.ipynb #a5f51538
+_TILE = 64
+
+
+@inline
+def _four(values: Array, j: int) -> tuple[Any, Any, Any, Any]:
+    return values[j], values[j + 1], values[j + 2], values[j + 3]
+
+
 @inline
 def mix(table: Array, starts: Array, theta: Array, live: Array, out: Array) -> None:
     "out[j] = Σₗ θₗ H[l, word j]."
-    for j in range(0, len(starts), 4):
-        a, b, c, d = starts[j], starts[j + 1], starts[j + 2], starts[j + 3]
-        sum_a = sum_b = sum_c = sum_d = splat(0)
-        for first in live:
-            weight = load(theta, first)
-            sum_a += weight * load(table, a + first)
-            sum_b += weight * load(table, b + first)
-            sum_c += weight * load(table, c + first)
-            sum_d += weight * load(table, d + first)
-        out[j], out[j + 1], out[j + 2], out[j + 3] = total(sum_a), total(sum_b), total(sum_c), total(sum_d)
+    out[: len(starts)] = 0
+    for tile in range(0, len(live), _TILE):
+        for j in range(0, len(starts), 4):
+            a, b, c, d = _four(starts, j)
+            sum_a = sum_b = sum_c = sum_d = splat(0)
+            for first in live[tile : tile + _TILE]:
+                weight = load(theta, first)
+                sum_a += weight * load(table, a + first)
+                sum_b += weight * load(table, b + first)
+                sum_c += weight * load(table, c + first)
+                sum_d += weight * load(table, d + first)
+            out[j] += total(sum_a)
+            out[j + 1] += total(sum_b)
+            out[j + 2] += total(sum_c)
+            out[j + 3] += total(sum_d)
 
 
 @inline
@@ -87,24 +100,22 @@ def match(table: Array, starts: Array, weights: Array, live: Array, out: Array) 
     "out[l] = Σⱼ weights[j] H[l, word j], for the live l."
     for first in live:
         store(out, first, splat(0))
-    for j in range(0, len(starts), 4):
-        a, b, c, d = starts[j], starts[j + 1], starts[j + 2], starts[j + 3]
-        of_a, of_b, of_c, of_d = (
-            splat(weights[j]),
-            splat(weights[j + 1]),
-            splat(weights[j + 2]),
-            splat(weights[j + 3]),
-        )
-        for first in live:
-            four = of_a * load(table, a + first) + of_b * load(table, b + first)
-            four += of_c * load(table, c + first) + of_d * load(table, d + first)
-            store(out, first, load(out, first) + four)
+    for tile in range(0, len(live), _TILE):
+        for j in range(0, len(starts), 4):
+            (a, b, c, d), (of_a, of_b, of_c, of_d) = _four(starts, j), _four(weights, j)
+            for first in live[tile : tile + _TILE]:
+                four = of_a * load(table, a + first) + of_b * load(table, b + first)
+                four += of_c * load(table, c + first) + of_d * load(table, d + first)
+                store(out, first, load(out, first) + four)
 
 
 @inline
 def credit(sums: Array, starts: Array, weights: Array, theta: Array, live: Array) -> None:
     "sums[l, word j] += θₗ weights[j], laid out like the table."
-    for j in range(len(starts)):
-        start, weight = starts[j], splat(weights[j])
-        for first in live:
-            store(sums, start + first, load(sums, start + first) + weight * load(theta, first))
+    for tile in range(0, len(live), _TILE):
+        for j in range(
+            len(starts)
+        ):  # one at a time: neighbouring words' runs overlap, and would wait for each other
+            start, weight = starts[j], splat(weights[j])
+            for first in live[tile : tile + _TILE]:
+                store(sums, start + first, load(sums, start + first) + weight * load(theta, first))

@@ -59,6 +59,8 @@ class Geometry:
         boxes, box_of = np.unique(sections[:, 2:], axis=0, return_inverse=True)
         self.boxes = np.ascontiguousarray(boxes)
         height, self.pitch = (self.grid + sections[-1, :2]).tolist()
+        if whole_vectors(self.grid[1]) < min(self.pitch, self.grid[1] + WIDTH - 1):
+            self.pitch = whole_vectors(self.pitch)  # rows that start on a vector's edge touch fewer vectors
         self.layout = (*self.grid, height, self.pitch)
         self.span = whole_vectors((self.grid[0] - 1) * self.pitch + self.grid[1])
         self.plane = whole_vectors(

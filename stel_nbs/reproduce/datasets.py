@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from . import demo_data
-from .caltech import MissingData, chosen_images, download_caltech
 
 from ..compiled.kernels import Array
+from . import demo_data
+from .caltech import MissingData, chosen_images, download_caltech
 from ..vision.arrays import resize, to_grey
 from ..vision.images import classes_of, load_images, read_image
 

@@ -57,7 +57,7 @@ def motorbikes() -> Named:
 _PLACES = ("astronaut", "chelsea", "coffee", "china", "motorcycle", "rocket")
 
 
-def _view(name: str, where: Array, side: int, size: int) -> Array:
+def _view(name: str, where: Array, side: int | np.integer, size: int) -> Array:
     picture = to_grey(photograph(name))
     top, left = (where.clip(0, 1) * (np.array(picture.shape) - side)).astype(int)
     return resize(picture[top : top + side, left : left + side], (size, size)).copy()

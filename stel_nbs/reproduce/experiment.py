@@ -10,7 +10,6 @@ import copy
 import json
 import os
 import platform
-import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -23,11 +22,11 @@ import joblib
 import pandas as pd
 import pooch
 from matplotlib.figure import Figure
-from .report import RECORD, check_destination, write_index
-from .settings import read_like, settings_of
 from tqdm import tqdm
 
 from ..compiled.kernels import PACKAGE, source_digest
+from .report import RECORD, check_destination, write_index
+from .settings import read_like, settings_of
 
 _LIBRARIES = (
     "stel_nbs",
@@ -41,6 +40,10 @@ _LIBRARIES = (
 )
 
 # %% ../../nbs/reproduce/experiment.ipynb #f1cb64db
+def _remember(key: str, result: Any) -> Any:
+    return result
+
+
 class Experiment:
     "One run of one experiment. `parameters` are the notebook's variables, as papermill left them."
 
@@ -57,13 +60,15 @@ class Experiment:
             if parameters.get(key) is not None
         }
         self.settings, self.folder = SimpleNamespace(**values), self.out / self.profile / name
+        check_destination(self.out)
         data = parameters["data"] or os.environ.get("STEL_DATA") or pooch.os_cache("stel_nbs")
         self.data = Path(data).expanduser() if self.profile == "paper" else None
         versions = {"python": platform.python_version()} | {
             library: version(library) for library in _LIBRARIES
         }
         code = source_digest(PACKAGE.rglob("*.py"))
-        self._memory = joblib.Memory(self.out / ".cache" / joblib.hash((code, versions))[:12], verbose=0)
+        memory = joblib.Memory(self.out / ".cache" / joblib.hash((code, versions))[:12], verbose=0)
+        self._stored = memory.cache(_remember, ignore=["result"])
         self._started = time.perf_counter()
         self.record: dict[str, Any] = {
             "name": name,
@@ -75,7 +80,6 @@ class Experiment:
             "items": [],
             "claims": [],
         }
-        check_destination(self.out)
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / RECORD).unlink(missing_ok=True)
 
@@ -85,7 +89,9 @@ class Experiment:
             raise ValueError(
                 "Only the package's functions can be cached; a notebook's could change unnoticed."
             )
-        calls = [joblib.delayed(self._memory.cache(function))(*job) for job in jobs]
+        keyed = [(joblib.hash((function, job)), job) for job in jobs]
+        pending = {key: job for key, job in keyed if not self._stored.check_call_in_cache(key, None)}
+        calls = [joblib.delayed(function)(*job) for job in pending.values()]
         with ExitStack() as stack:
             if self.scheduler:
                 from distributed import Client
@@ -95,7 +101,15 @@ class Experiment:
             results = joblib.Parallel(
                 self.settings.n_jobs, backend=backend, return_as="generator", batch_size=1
             )(calls)
-            return list(tqdm(results, f"  {what}", len(calls), mininterval=2, ncols=88, file=sys.stderr))
+            progress = tqdm(
+                results, f"  {what}", len(keyed), initial=len(keyed) - len(calls), mininterval=2, ncols=88
+            )
+            for result, key in zip(progress, pending):
+                self._stored(key, result)  # stored here, so that workers need not share our disk
+        # A damaged entry comes back as None.
+        return [
+            function(*job) if (result := self._stored(key, None)) is None else result for key, job in keyed
+        ]
 
     def uses(self, label: str) -> None:
         "Say which data the results come from; it is shown beside all of them."

@@ -11,9 +11,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .settings import PROFILES, experiment_names
-
 from ..bundle import ROOT, render
+from .settings import PROFILES, experiment_names
 
 RECORD = "record.json"
 _SIGNATURE = '<meta name="generator" content="stel reproduce">'

@@ -7,6 +7,7 @@ __all__ = ['reproduce']
 
 # %% ../../nbs/reproduce/runner.ipynb #950a2dba
 import json
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -15,9 +16,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import papermill
-from ipykernel.kernelspec import write_kernel_spec
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+
 from .report import RECORD, check_destination, notebook_of, title_of, write_index
 from .settings import experiment_names, read_like, settings_of
 
@@ -29,7 +30,7 @@ def _plan(names: Sequence[str], profile: str, given: dict[str, str]) -> dict[str
         raise ValueError(
             f"There is no experiment {unknown[0]}. Choose stels, grids, or from: {', '.join(known)}."
         )
-    plan, accepted = {}, set()
+    plan, accepted = {}, set[str]()
     for name in known:
         if not names or name in names or name.split("_")[0] in names:
             defaults = settings_of(name, profile)
@@ -47,27 +48,30 @@ def _plan(names: Sequence[str], profile: str, given: dict[str, str]) -> dict[str
     return plan
 
 
+class _ThisPython(AsyncKernelManager):
+    "Runs notebooks in this very interpreter, whatever the user's own python3 kernel may be."
+
+    def __init__(self, **options: Any):
+        self._sockets = TemporaryDirectory()
+        local = (
+            {"transport": "ipc", "ip": str(Path(self._sockets.name, "kernel"))} if os.name == "posix" else {}
+        )
+        super().__init__(**options, **local, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+
+
 def _execute(name: str, folder: Path, parameters: dict[str, Any]) -> dict[str, str]:
     "Run one notebook; return why it was skipped or failed, if it was."
-    with TemporaryDirectory() as kernels:
-        # This very interpreter, whatever the user's own python3 kernel may be.
-        write_kernel_spec(Path(kernels, "python3"))
-        manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[kernels]))
-        try:
-            papermill.execute_notebook(
-                notebook_of(name),
-                folder / "executed.ipynb",
-                parameters,
-                progress_bar=False,
-                stderr_file=sys.stderr,
-                km=manager,
-            )
-        except papermill.PapermillExecutionError as error:
-            return (
-                {"skipped": error.evalue}
-                if error.ename == "MissingData"
-                else {"failed": f"{error.ename}: {error.evalue}"}
-            )
+    options = {"progress_bar": False, "stderr_file": sys.stderr, "kernel_manager_class": _ThisPython}
+    try:
+        papermill.execute_notebook(notebook_of(name), folder / "executed.ipynb", parameters, **options)
+    except papermill.PapermillExecutionError as error:
+        if error.ename == "KeyboardInterrupt":
+            raise KeyboardInterrupt from error
+        return (
+            {"skipped": error.evalue}
+            if error.ename == "MissingData"
+            else {"failed": f"{error.ename}: {error.evalue}"}
+        )
     return {}
 
 

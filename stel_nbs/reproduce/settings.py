@@ -31,7 +31,7 @@ def settings_of(name: str, profile: str) -> dict[str, Any]:
     "An experiment's settings under a profile."
     if profile not in PROFILES:
         raise ValueError(f"The profile must be one of {', '.join(PROFILES)}; got {profile!r}.")
-    parser, values = _file(), {}
+    parser, values = _file(), dict[str, Any]()
     for suffix in ["", ".demo", ".smallest"][: PROFILES.index(profile) + 1]:
         for section in ("all", name.split("_")[0], name):
             if section + suffix in parser:

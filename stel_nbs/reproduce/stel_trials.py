@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from .datasets import Data, Split, random_split
-from .experiment import Experiment, fit
 
 from ..compiled.kernels import Array
+from .datasets import Data, Split, random_split
+from .experiment import Experiment, fit
 from ..stels.bayesian import BayesianStelModel
 from ..stels.niw import NormalInverseWishart
 from ..vision.arrays import resize

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import LogLocator, NullFormatter
+
+from ..compiled.kernels import Array
 from .datasets import collection, place_split, random_split
 from .experiment import Experiment
 from .rivals import Candidate, class_scores, learn_words
-
-from ..compiled.kernels import Array
 from ..vision.sift import DenseSift
 from ..vision.words import VisualWords
 
@@ -119,9 +119,9 @@ def place_candidates(sweep: Sweep) -> list[Candidate]:
     "Per-class LDA, CG and CCG at the sizes that the settings name and the paper allows."
     settings = sweep.run.settings
     grids = [
-        Candidate(method, "per_class", *size, cut)
+        Candidate(method, "per_class", grid, window, cut)
         for method in ("CCG", "CG")
-        for size in settings.place_sizes
+        for grid, window in settings.place_sizes
         for cut in settings.tessellations
     ]
     return list(

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from ..compiled.kernels import Array, workers
 from ..limits import check_choice, check_count, require_memory
@@ -25,7 +25,6 @@ from .niw import NormalInverseWishart
 IN_USE = 0.02  # the share of the pixels that Eq. 18 asks of a stel
 _SAMPLERS = {"blocked": BlockedChain, "collapsed": CollapsedChain}
 _SETTLING_SWEEPS = 30
-_TRACE_POINTS = 100
 
 
 class BayesianStelModel(StelEstimator):
@@ -105,10 +104,8 @@ class BayesianStelModel(StelEstimator):
         with workers(self.n_jobs) as spread_out, tqdm(unit="sweep", disable=not self.verbose) as progress:
             chain, merging = self._new_chain(images), self.selection == "merge"
             progress.total = self.burn_in + self.n_samples + merging * _SETTLING_SWEEPS * (self.max_stels - 1)
-            # Short batches also return to the interpreter often enough for Ctrl-C.
-            batch = max(
-                1, min(progress.total // _TRACE_POINTS, 10**8 // (chain.pixels.size * self.max_stels))
-            )
+            # The log joint is recorded between batches, which are also short enough for Ctrl-C to get a turn.
+            batch = max(1, min(progress.total // 20, 20, 2 * 10**8 // (chain.pixels.size * self.max_stels)))
 
             def run(n_sweeps: int, batch: int = batch, record: Callable[[], None] = lambda: None) -> None:
                 for done in range(0, n_sweeps, batch):

@@ -103,12 +103,13 @@ class StelSvm(ClassifierMixin, BaseEstimator):
                 return flatten(pyramid_descriptors(maps, self.n_words, self.pyramid_levels), self.power)
             return flatten(stel_descriptors(maps, stels, self.n_words), self.power)
 
-        scales = range(self.words_.shape[1])
-        pairs = (
-            [describe(maps[:, scale]) for maps in (words, self.words_) if maps is not None]
-            for scale in scales
-        )
-        return np.mean([intersection_kernel(*pair, n_jobs=self.n_jobs) for pair in pairs], axis=0)
+        def compare(scale: int) -> Array:
+            trained = describe(self.words_[:, scale])
+            if words is None:
+                return intersection_kernel(trained, n_jobs=self.n_jobs)
+            return intersection_kernel(describe(words[:, scale]), trained, self.n_jobs)
+
+        return np.mean([compare(scale) for scale in range(self.words_.shape[1])], axis=0)
 
     def _grams(self, words: Array | None) -> Iterator[Array]:
         shared = [self._gram(words, None)] if check_count(self.pyramid_levels, "pyramid_levels", 0) else []

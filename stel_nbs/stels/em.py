@@ -13,13 +13,13 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import clone
-from .explaining import Easel, StelEstimator
-from .inputs import MOST_STELS, as_stack, first_labels
-from tqdm.auto import trange
+from tqdm import trange
 
 from ..compiled.kernels import Array, workers
 from ..compiled.lanes import lane_copy
 from ..limits import check_count, check_number
+from .explaining import Easel, StelEstimator
+from .inputs import MOST_STELS, as_stack, first_labels
 from .niw import NormalInverseWishart
 
 _GROUP = 16  # images that one thread takes at a time

@@ -13,12 +13,12 @@ import numpy as np
 from scipy.stats import invwishart
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from .inputs import as_pixels, as_stack, check_units, default_prior
 
 from ..compiled.elementary import LN2, exp2, log2
 from ..compiled.kernels import Array, inline, kernel, workers
 from ..compiled.lanes import WIDTH, lane_copy, load, scratch_lanes, splat, store, total
 from ..limits import check_count, require_memory
+from .inputs import as_pixels, as_stack, check_units, default_prior
 from .niw import NormalInverseWishart, moments_of, posterior_of, whiten
 from .palettes import log_densities, set_colour
 

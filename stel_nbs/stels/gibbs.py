@@ -10,11 +10,11 @@ import math
 from typing import Self
 
 import numpy as np
-from .niw import NormalInverseWishart, add_pixel, log_evidence, log_predictive, moments_of
-from .polya import log_polya, tails_of
 
 from ..compiled.kernels import Array, Mapper, inline, kernel
 from ..compiled.lanes import lane_copy, lane_zeros
+from .niw import NormalInverseWishart, add_pixel, log_evidence, log_predictive, moments_of
+from .polya import log_polya, tails_of
 
 # %% ../../nbs/stels/gibbs.ipynb #7f371083
 @kernel

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster import kmeans_plusplus
-from ..vision.arrays import as_float
 
 from ..compiled.kernels import Array
 from .niw import NormalInverseWishart
+from ..vision.arrays import as_float
 
 MOST_STELS = 255  # a label is one byte
 

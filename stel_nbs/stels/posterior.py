@@ -46,9 +46,10 @@ def dirichlet_mixture(model: BayesianStelModel, pixel: tuple[int, int]) -> Diric
 def co_assignment(model: BayesianStelModel, pixel: tuple[int, int]) -> Array:
     "For each pixel (H, W), the probability that it has the same label as `pixel` in a training image."
     here = _samples_at(model, pixel)
-    return sum(
-        (sample == labels[:, None, None]).mean(axis=0) for sample, labels in zip(model.samples_, here)
-    ) / len(here)
+    return np.mean(
+        [(sample == labels[:, None, None]).mean(axis=0) for sample, labels in zip(model.samples_, here)],
+        axis=0,
+    )
 
 # %% ../../nbs/stels/posterior.ipynb #6d0b78d7
 def split_r_hat(models: Sequence[BayesianStelModel]) -> float:

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
-from .arrays import as_picture, resize, to_colour, to_grey
 
 from ..compiled.kernels import Array
 from ..limits import check_size, require_memory
+from .arrays import as_picture, resize, to_colour, to_grey
 
 # HEIC is listed though Pillow cannot read it, so that a phone's photographs are refused and not passed over.
 _SUFFIXES = {
@@ -145,7 +145,7 @@ def load_images(path: str | Path, size: tuple[int, int] | None = None, grey: boo
     without cropping, into one array; without it they are a list.
     """
     shape = None if size is None else check_size(size, "size")
-    filenames, images = [], []
+    filenames, images = [], list[Array]()
     for name, picture in stream_images(path):
         # Room for this image, and for the copy of them all that stacking makes.
         needed = (

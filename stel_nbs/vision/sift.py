@@ -13,67 +13,82 @@ from typing import Any, Self
 import cv2
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from .arrays import as_picture, resize, to_grey
 
 from ..compiled.kernels import Array, kernel, workers
-from ..compiled.lanes import WIDTH, load, minimum, splat, square_root, store, total
+from ..compiled.lanes import WIDTH, load, minimum, splat, store, total
 from ..limits import check_count, check_size, require_memory
+from .arrays import as_picture, resize, to_grey
 
 
 @kernel
-def _direction_planes(strength: Array, angle: Array) -> Array:
-    planes = np.zeros((*strength.shape, 8), np.float32)
-    for y in range(strength.shape[0]):
-        for x in range(strength.shape[1]):
+def _cell_histograms(strength: Array, angle: Array, ys: Array, xs: Array, cell: float) -> Array:
+    "Histograms (ys, xs, 8) of the cells centred at these rows and columns, which may lie outside the image."
+    (height, width), reach = strength.shape, math.ceil(cell)
+    line, strips = (
+        np.zeros(8 * width + 2 * WIDTH, np.float32),
+        np.zeros((len(ys), 8 * width + 2 * WIDTH), np.float32),
+    )
+    for y in range(height):
+        line[:] = 0
+        for x in range(width):
             position = angle[y, x] * np.float32(4 / math.pi)
             lower = np.uint32(position)
             upper_share = strength[y, x] * (position - np.float32(lower))
-            planes[y, x, lower & 7] = strength[y, x] - upper_share
-            planes[y, x, (lower + 1) & 7] = upper_share
-    return planes
+            line[np.uint64(8 * x + (lower & 7))] = strength[y, x] - upper_share
+            line[np.uint64(8 * x + ((lower + 1) & 7))] = upper_share
+        for row in range(np.searchsorted(ys, y - reach + 1), np.searchsorted(ys, y + reach)):
+            weight = splat((1 - abs(y - ys[row]) / cell) / cell)
+            for first in range(0, 8 * width, WIDTH):
+                store(strips, (row, first), load(strips, (row, first)) + weight * load(line, first))
+    tent = (1 - np.arange(reach) / cell).astype(np.float32) / np.float32(cell)
+    cells = np.empty((len(ys), len(xs) + 1, 8), np.float32)
+    for row in range(len(ys)):
+        for column in range(len(xs)):
+            summed = splat(0)  # only its first 8 lanes matter: the next cell overwrites the rest
+            for x in range(max(0, xs[column] - reach + 1), min(width, xs[column] + reach)):
+                summed += tent[abs(x - xs[column])] * load(strips, (row, 8 * x))
+            store(cells, (row, column, 0), summed)
+    return cells
 
 # %% ../../nbs/vision/sift.ipynb #d39f0e1b
 _FAINT = 0.01  # the length of the raw descriptor of a patch with barely visible edges
 
 
 @kernel
-def _read_patches(cells: Array, tops: Array, lefts: Array, centres: Array, root: bool) -> Array:
-    descriptors = np.empty((len(tops), len(lefts), 128), np.float32)
-    for row in range(len(tops)):
-        for column in range(len(lefts)):
-            for cell in range(16):
-                y, x = tops[row] + centres[cell // 4], lefts[column] + centres[cell % 4]
-                for direction in range(8):
-                    descriptors[row, column, 8 * cell + direction] = cells[
-                        np.uint64(y), np.uint64(x), direction
-                    ]
-    flat = descriptors.reshape(-1, 128)
-    for patch in range(len(flat)):
+def _read_patches(cells: Array, rows: Array, columns: Array) -> Array:
+    flat = np.empty(
+        (len(rows) * len(columns) + 1, 128), np.float32
+    )  # a spare row for the last store to spill into
+    for patch in range(len(flat) - 1):
+        row, column = divmod(patch, len(columns))
+        for cell in range(16):
+            store(flat, (patch, 8 * cell), load(cells, (rows[row, cell // 4], columns[column, cell % 4], 0)))
+    for patch in range(len(flat) - 1):
         squares, size = splat(0), splat(0)
         for first in range(0, 128, WIDTH):
             squares += load(flat, (patch, first)) * load(flat, (patch, first))
         length = math.sqrt(total(squares))
         for first in range(0, 128, WIDTH):
             capped = minimum(load(flat, (patch, first)), 0.2 * length)
-            size += capped if root else capped * capped
-            store(flat, (patch, first), square_root(capped) if root else capped)
+            size += capped * capped
+            store(flat, (patch, first), capped)
         scale = min(1.0, length / _FAINT) / math.sqrt(total(size) + 1e-30)
         for first in range(0, 128, WIDTH):
             store(flat, (patch, first), load(flat, (patch, first)) * scale)
-    return descriptors
+    return flat[:-1].reshape((len(rows), len(columns), 128))
 
 
-def dense_sift(grey: Array, patch_size: int, tops: Array, lefts: Array, root: bool = False) -> Array:
+def dense_sift(grey: Array, patch_size: int, tops: Array, lefts: Array) -> Array:
     "Descriptors (rows, columns, 128) of the patches with these top and left edges. Outside the image there are no edges."
     smooth = cv2.GaussianBlur(grey, (0, 0), patch_size / 20)
     across, down = (cv2.Sobel(smooth, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
-    margin, cell = max(0, -tops[0], -lefts[0]) + 1, patch_size / 4
-    polar = [np.pad(part, margin) for part in cv2.cartToPolar(across, down)]
-    tent = np.float32(1 - np.abs(np.arange(1 - math.ceil(cell), math.ceil(cell))) / cell) / cell
-    cells = cv2.sepFilter2D(_direction_planes(*polar), -1, tent, tent, borderType=cv2.BORDER_CONSTANT)
-    return _read_patches(
-        cells, tops + margin, lefts + margin, ((np.arange(4) + 0.5) * cell).astype(int), root
+    centres = ((np.arange(4) + 0.5) * patch_size / 4).astype(int)
+    (ys, rows), (xs, columns) = (
+        np.unique(edges[:, None] + centres, return_inverse=True) for edges in (tops, lefts)
     )
+    strength, angle = cv2.cartToPolar(across, down)
+    cells = _cell_histograms(strength, angle, ys, xs, patch_size / 4)
+    return _read_patches(cells, rows.reshape(-1, 4), columns.reshape(-1, 4))
 
 # %% ../../nbs/vision/sift.ipynb #3d6758c1
 class DenseSift(TransformerMixin, BaseEstimator):
@@ -84,7 +99,6 @@ class DenseSift(TransformerMixin, BaseEstimator):
     patch_size, step : a patch's side, and the distance between patches, in pixels.
     size : resize each image to (rows, columns) first.
     pad : centre a patch on every `step` × `step` block, also where it sticks out of the image.
-    root : use RootSIFT.
     """
 
     def __init__(
@@ -94,14 +108,12 @@ class DenseSift(TransformerMixin, BaseEstimator):
         *,
         size: tuple[int, int] | None = None,
         pad: bool = False,
-        root: bool = False,
         n_jobs: int | None = None,
     ):
         self.patch_size = patch_size
         self.step = step
         self.size = size
         self.pad = pad
-        self.root = root
         self.n_jobs = n_jobs
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -133,7 +145,7 @@ class DenseSift(TransformerMixin, BaseEstimator):
         tops, lefts = map(self.edges, grey.shape)
         if grey.size > 10**6:
             require_memory(100 * grey.size + 512 * len(tops) * len(lefts), "Dense SIFT", "set a smaller size")
-        return dense_sift(grey, self.patch_size, tops, lefts, self.root)
+        return dense_sift(grey, self.patch_size, tops, lefts)
 
     def lazily(self, images: Any) -> Sequence[Array]:
         "Like `transform`, but each image is described when it is asked for."

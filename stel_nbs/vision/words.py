@@ -15,12 +15,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
-from .arrays import as_float
-from .pooling import bags_of
-from .sift import DenseSift
 
 from ..compiled.kernels import Array, native_pools, workers
 from ..limits import check_count
+from .arrays import as_float
+from .pooling import bags_of
+from .sift import DenseSift
 
 
 class VisualWords(TransformerMixin, BaseEstimator):
