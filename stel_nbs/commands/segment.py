@@ -37,7 +37,9 @@ def _learn(
         raise ValueError(
             f"{folder} holds one image. Stels are what several images share: add more, or pass --model."
         )
-    size = size or typical_size(images, min(64**2, max(image[..., 0].size for image in images.values())))
+    size = size or typical_size(
+        images, min(64**2, int(np.median([image[..., 0].size for image in images.values()])))
+    )
     grey = grey or all(np.ptp(image, axis=2).max() < 1e-6 for image in images.values())
     pictures = list(images.values())[:: -(-len(images) // _MOST_LEARNT)]
     require_memory(24 * size[0] * size[1] * len(pictures), "This working size", "lower --size")

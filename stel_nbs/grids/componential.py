@@ -106,10 +106,10 @@ class Mixtures:
         twin.theta[:], twin.live_share = self.theta, self.live_share
         return twin
 
-    def step(self, table: Array) -> Expectation:
+    def step(self, table: Array, use_blas: bool = True) -> Expectation:
         "Update θ, and return θᵀR and the objective, both for the θ that it replaced."
         bags, real, sums = self.bags, self.bags.geometry.real, self.bags.geometry.new_table()
-        if bags.suit_blas(self.live_share):
+        if use_blas and bags.suit_blas(self.live_share):
             objective, n_live = self._blas_step(table[0], sums[0])
         else:
             parts = [

@@ -25,9 +25,21 @@ from .windows import Geometry
 from ..limits import check_choice, check_count, check_number, require_memory
 
 _STARTING_BAGS = 4096  # the start sees a sample of at most this many bags
+_PATIENCE = 10
+_DOUBT = 5  # words that `perplexity` spreads evenly over the windows
 _BATCH = 64  # bags that one thread places at a time
 
 # %% ../../nbs/grids/estimator.ipynb #ed8d47d4
+def _has_converged(history: list[float], least_gain: float) -> bool:
+    gains = np.diff(history[-_PATIENCE - 1 :])
+    return bool(
+        least_gain > 0
+        and len(gains) == _PATIENCE
+        and gains.max() <= least_gain
+        and gains[-1] <= max(gains[:-1].min(), 0)
+    )
+
+
 class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     "A grid π and what can be done with it. Subclasses supply the E-step."
 
@@ -117,8 +129,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             learner = self._start(bags, counts.shape[0], geometry, spread_out)
             for _ in trange(max_iter, desc="EM", disable=not self.verbose):
                 history.append(self._iterate(learner, bags.step))
-                gains = np.diff(history[-3:])
-                if tol > 0 and len(gains) == 2 and gains[1] <= min(max(gains[0], 0), tol * bags.n_tokens):
+                if _has_converged(history, tol * bags.n_tokens):
                     break
         self.pi_, self.cell_mass_, self.window_, self.tessellation_ = (
             learner.pi,
@@ -192,9 +203,13 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if unseen.nnz == 0:
             raise ValueError("X has too few words to hold any out.")
         table, (edges, starts, counts) = self._table(geometry).ravel(), Bags(unseen, geometry).rows
+        lengths = seen.sum(axis=1)[:, None]
+        smoothed = (lengths * self._weights(seen) + _DOUBT / geometry.n_cells * geometry.real) / (
+            lengths + _DOUBT
+        )
         predicted = [
             word_probabilities(table, starts[first:last], weights)
-            for first, last, weights in zip(edges, edges[1:], self._weights(seen))
+            for first, last, weights in zip(edges, edges[1:], smoothed)
         ]
         return float(np.exp(-np.average(np.log(np.concatenate(predicted), dtype=float), weights=counts)))
 

@@ -18,12 +18,12 @@ from ..vision.pooling import section_map
 
 
 class Layers(NamedTuple):
-    """For T images: each layer's `probabilities` (T, layers, H, W), the flat index of the grid cell
-    that it puts under each pixel, `cells` (T, layers, H, W), its `weights` (T, layers), and the grid `pi`."""
+    "What `ComponentialCountingGrid.layers` says of T word maps."
 
-    probabilities: Array
-    cells: Array
-    weights: Array
+    probabilities: Array  # of each layer at each pixel, (T, layers, H, W)
+    weights: Array  # each layer's share of θ, (T, layers)
+    surprise: Array  # minus the log probability of each pixel under the main layer, (T, H, W)
+    cells: Array  # the cell that each layer puts under each pixel, (T, layers, H, W)
     pi: Array
 
     @property
@@ -79,4 +79,5 @@ def find_layers(
             joint[t, layer] = word_probabilities(table, starts, run).reshape(shape)
             cells[t, layer] = (peak // columns + down[:, None]) % rows * columns + (peak + across) % columns
     probabilities = gaussian_filter(joint / joint.sum(axis=1, keepdims=True), (0, 0, smoothing, smoothing))
-    return Layers(probabilities, cells, weights, pi)
+    surprise = gaussian_filter(np.log(weights[:, :1, None] / joint[:, 0]), (0, smoothing, smoothing))
+    return Layers(probabilities, weights, surprise, cells, pi)

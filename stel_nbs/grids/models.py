@@ -44,7 +44,7 @@ class CountingGrid(GridEstimator):
     tessellation : S. The columns of X are then section after section, in row order, Z words each.
     pseudocount : c, added to every word's count in every cell.
     init : "annealed", "random", or a π of shape (*grid, Z).
-    max_iter, tol : stop after so many iterations, or when one gains less than `tol` nats a word.
+    max_iter, tol : stop after so many iterations, or when ten in a row each gain less than `tol` nats a word.
 
     Attributes
     ----------
@@ -136,7 +136,7 @@ class ComponentialCountingGrid(GridEstimator):
 
     def _settled_shard(self, bags: Bags, table: Array) -> Shard:
         mixtures = self._shard_maker()(bags)
-        mixtures.theta, mixtures.live_share = self._placer(table)(bags)[0], 0  # a settled θ is sparse
+        mixtures.theta = self._placer(table)(bags)[0]
         return mixtures
 
     def early_theta(self, X: Any, n_steps: int) -> Array:
@@ -147,8 +147,8 @@ class ComponentialCountingGrid(GridEstimator):
         def run(bags: Bags) -> Array:
             mixtures = self._shard_maker()(bags)
             for _ in range(n_steps):
-                mixtures.step(table)
-            return mixtures.theta[:, geometry.positions]
+                mixtures.step(table, use_blas=False)  # whose rounding would depend on the other bags
+            return mixtures.theta.take(geometry.positions, axis=1)
 
         with workers(self.n_jobs) as spread_out:
             return np.vstack(list(spread_out(run, shards_of(counts, geometry))))

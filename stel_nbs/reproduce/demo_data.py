@@ -9,6 +9,7 @@ __all__ = ['Named', 'photograph', 'objects', 'motorbikes', 'walks', 'collages', 
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import median_filter
 from skimage import data
 from sklearn.datasets import load_digits, load_sample_image
 
@@ -43,14 +44,22 @@ def objects() -> Named:
 
 
 def motorbikes() -> Named:
-    "One motorbike, resprayed: its colour channels are remixed at random, and it is shifted a little."
-    rng, images = np.random.default_rng(1), {}
+    "One motorbike, cut out by its depth, resprayed at random and shifted a little."
+    rng, images, nearness = np.random.default_rng(1), {}, data.stereo_motorcycle()[2]
+    floor = np.nan_to_num(nearness[:, :40], posinf=0).max(
+        axis=1, keepdims=True
+    )  # the left edge sees only the room
+    is_bike = median_filter(np.nan_to_num(nearness, posinf=0) > np.maximum(floor + 4, 33), 7)[..., None]
     for n in range(12):
-        top, left = rng.integers(6, size=2)
-        crop = photograph("motorcycle")[70 + top : 460 + top, 45 + left : 730 + left]
-        mixed = crop @ (rng.normal(0, 1, (3, 3)) + np.eye(3)).astype(np.float32)
-        low, high = np.quantile(mixed, [0.01, 0.99], axis=(0, 1))
-        images[f"Motorbikes/{n}"] = resize(as_picture(((mixed - low) / (high - low)).clip(0, 1)), (150, 264))
+        (top, left), room = (
+            rng.integers(6, size=2),
+            0.85 * rng.uniform(0.2, 0.7) + rng.uniform(0, 0.2, 3) + 0.05 * photograph("motorcycle"),
+        )
+        sprayed = 0.5 + 0.45 * np.sin(
+            photograph("motorcycle") @ rng.normal(0, 2, (3, 3)) + rng.uniform(0, 2 * np.pi)
+        )
+        crop = np.where(is_bike, sprayed, room)[70 + top : 460 + top, 45 + left : 730 + left]
+        images[f"Motorbikes/{n}"] = resize(as_picture(crop), (150, 264))
     return images
 
 # %% ../../nbs/reproduce/demo_data.ipynb #755f604f
@@ -99,16 +108,16 @@ def scenes() -> Named:
 
 
 def pan() -> tuple[Array, Array]:
-    "Frames of a camera that pans while a horse crosses the other way, and the horse's masks."
+    "Frames of a camera that pans while a horse bounds through the picture, and the horse's masks."
     backdrop, horse = (
         resize(photograph("china"), (150, 360)),
-        resize(1 - as_picture(data.horse()), (52, 64)) > 0.5,
+        resize(1 - as_picture(data.horse()), (40, 50)) > 0.5,
     )
     frames, masks = (
-        np.stack([backdrop[40:136, 6 * t : 6 * t + 168] for t in range(30)]),
-        np.zeros((30, 96, 168), bool),
+        np.stack([backdrop[40:136, 3 * t : 3 * t + 168] for t in range(48)]),
+        np.zeros((48, 96, 168), bool),
     )
-    for t in range(30):
-        masks[t, 30 + t % 4 * 2 :, 100 - 3 * t :][:52, :64] = horse
+    for t in range(48):
+        masks[t, round(54 * abs(np.sin(t / 4))) :, 7 * t % 118 :][:40, :50] = horse
     frames[masks] = 0.6, 0.12, 0.3
     return frames, masks

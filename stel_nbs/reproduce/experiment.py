@@ -20,8 +20,8 @@ from typing import Any
 
 import joblib
 import pandas as pd
-import pooch
 from matplotlib.figure import Figure
+from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from ..compiled.kernels import PACKAGE, source_digest
@@ -61,7 +61,7 @@ class Experiment:
         }
         self.settings, self.folder = SimpleNamespace(**values), self.out / self.profile / name
         check_destination(self.out)
-        data = parameters["data"] or os.environ.get("STEL_DATA") or pooch.os_cache("stel_nbs")
+        data = parameters["data"] or os.environ.get("STEL_DATA") or user_cache_path("stel_nbs")
         self.data = Path(data).expanduser() if self.profile == "paper" else None
         versions = {"python": platform.python_version()} | {
             library: version(library) for library in _LIBRARIES
@@ -97,10 +97,8 @@ class Experiment:
                 from distributed import Client
 
                 stack.enter_context(Client(self.scheduler))
-            backend = "dask" if self.scheduler else self.settings.backend
-            results = joblib.Parallel(
-                self.settings.n_jobs, backend=backend, return_as="generator", batch_size=1
-            )(calls)
+            stack.enter_context(joblib.parallel_config("dask" if self.scheduler else self.settings.backend))
+            results = joblib.Parallel(self.settings.n_jobs, return_as="generator", batch_size=1)(calls)
             progress = tqdm(
                 results, f"  {what}", len(keyed), initial=len(keyed) - len(calls), mininterval=2, ncols=88
             )

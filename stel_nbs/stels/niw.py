@@ -59,7 +59,8 @@ def moments_of(prior: NormalInverseWishart, pixels: Array | None = None) -> Arra
 
 
 def posterior_of(prior: NormalInverseWishart, moments: Array) -> NormalInverseWishart:
-    "(μ_N, κ_N, ν_N, Λ_N), read from `moments` (…, D + 1, D + 1)."
+    "(μ_N, κ_N, ν_N, Λ_N), read from the lower triangle of `moments` (…, D + 1, D + 1), which is all that kernels keep up."
+    moments = np.where(np.tri(moments.shape[-1], dtype=bool), moments, moments.swapaxes(-1, -2))
     kappa = moments[..., 0, 0]
     mean = moments[..., 1:, 0] / kappa[..., None]
     scale = moments[..., 1:, 1:] - moments[..., 1:, :1] * mean[..., None, :]
@@ -85,7 +86,7 @@ def add_pixel(moments: Array, pixel: Array, sign: float, n_channels: int) -> Non
     moments[0, 0] += sign
     for d in range(n_channels):
         moments[d + 1, 0] += sign * pixel[d]
-        for e in range(d + 1):  # kernels read and write the lower triangle alone
+        for e in range(d + 1):
             moments[d + 1, e + 1] += sign * pixel[d] * pixel[e]
 
 

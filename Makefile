@@ -1,0 +1,75 @@
+# Each target sets up .venv first, if it has to.
+PYTHON ?= python3
+DATA ?= data
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+# The experiments take minutes, and are run by `make figures` and `make smallest` instead.
+TEST_NOTEBOOKS := TQDM_DISABLE=1 $(BIN)/nbdev-test nbs --skip-folder-re experiments
+QUARTO ?= $(if $(shell command -v quarto),quarto,micromamba run -p $(CURDIR)/.tools quarto)
+
+.PHONY: figures test export lint sync dev smallest outputs results speed docs hooks
+
+figures: .venv/.installed
+	$(BIN)/stel reproduce
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -q
+	$(TEST_NOTEBOOKS)
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+# Delete first, or a renamed notebook would leave its old module behind.
+export: .venv/.installed-dev
+	find stel_nbs -name '*.py' -delete
+	$(BIN)/nbdev-export
+
+sync: export
+	git diff --exit-code --stat -- stel_nbs
+	test -z "$$(git ls-files --others --exclude-standard stel_nbs)"
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+dev: .venv/.installed-dev
+	$(BIN)/ruff format .
+	$(MAKE) export lint test
+
+smallest: .venv/.installed
+	$(BIN)/stel reproduce --profile smallest
+
+outputs: export
+	$(TEST_NOTEBOOKS) --save
+	$(BIN)/nbdev-clean
+
+results: .venv/.installed-dev
+	$(BIN)/stel reproduce --profile paper --data $(DATA)
+	$(BIN)/python -c 'from stel_nbs.book.results import publish; publish("output/paper")'
+
+speed: .venv/.installed-dev
+	$(BIN)/pip install -q -e '.[peers]'
+	mkdir -p output && rm -f output/speed.csv
+	$(BIN)/stel bench --data $(DATA) --out output/speed.csv
+	cp output/speed.csv nbs/results/speed.csv
+	$(BIN)/python -c 'from stel_nbs.book.results import write_pages; write_pages()'
+
+docs: .venv/.installed-dev $(if $(filter micromamba,$(QUARTO)),.tools)
+	$(BIN)/python -c 'from stel_nbs.book.reference import write_reference; write_reference()'
+	$(QUARTO) render --quiet
+	$(BIN)/python -c 'from stel_nbs.book.links import check_links; check_links("_book")'
+	@echo "Open _book/index.html. For search, serve it: $(PYTHON) -m http.server -d _book"
+
+.tools:
+	@command -v micromamba >/dev/null || { echo "Install Quarto (https://quarto.org/docs/get-started) or micromamba, and run this again."; exit 1; }
+	micromamba create -q -y -p $(CURDIR)/.tools -c conda-forge quarto=1.9
+
+hooks: .venv/.installed-dev
+	$(BIN)/pre-commit install

@@ -1,0 +1,116 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+from sklearn.metrics import adjusted_rand_score
+
+from stel_nbs import ComponentialCountingGrid, load_images, load_model, write_explorer
+from stel_nbs.commands import folders
+from stel_nbs.commands.folders import save_picture
+from stel_nbs.reproduce.demo_data import pan
+from stel_nbs.stels.synthetic import planted_images
+from stel_nbs.vision.arrays import resize
+
+HOSTILE = "=1+1 <img src=x onerror=document.title=1> $_$ é"
+
+
+def test_segment(stel, tmp_path):
+    planted = planted_images(3, 10, 40, 3, random_state=0)
+    names = ["same.png", "same.bmp", "deeper/same.png", f"{HOSTILE}.PNG", *(f"{n}.png" for n in range(6))]
+    for name, image in zip(names, planted.images):
+        save_picture(image.repeat(2, axis=0) if name == "0.png" else image, tmp_path / "in" / name)
+    assert "3 stels" in stel("segment", "in")
+    labels = {name: np.asarray(Image.open(tmp_path / "segments/labels" / f"{name}.png")) for name in names}
+    assert labels["0.png"].shape == (80, 40) and Image.open(
+        tmp_path / "segments/overlays/0.png.png"
+    ).size == (40, 80)
+    assert (
+        adjusted_rand_score(planted.labels[:4].ravel(), np.ravel([labels[name] for name in names[:4]])) > 0.95
+    )
+
+    assert "--overwrite" in stel("segment", "in", fails=True)
+    stel("segment", "in/deeper", "--model", "segments/model.npz", "--out", "again")
+    assert np.array_equal(Image.open(tmp_path / "again/labels/same.png.png"), labels["deeper/same.png"])
+
+
+def test_a_failed_command_says_why_and_leaves_nothing(stel, tmp_path):
+    save_picture(np.ones((9, 9)), tmp_path / "in/one.png")
+    assert "one image" in stel("segment", "in", fails=True)
+    assert "inside the input" in stel("map", "in", "--out", "in/out", fails=True)
+    (tmp_path / "in/cut.jpg").write_bytes(b"\xff\xd8\xff")
+    assert "cut.jpg" in stel("map", "in", fails=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_a_long_video_is_thinned_evenly(tmp_path, monkeypatch):
+    (video := tmp_path / "long.avi").touch()
+    monkeypatch.setattr(folders, "MOST_FRAMES", 10)
+    monkeypatch.setattr(
+        folders, "stream_images", lambda _: ((str(n), np.ones((4, 4), np.float32)) for n in range(70))
+    )
+    assert list(map(int, folders.read_small(video, 4))) == list(range(0, 70, 8))
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        problems = []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("request", lambda request: request.url.endswith(".html") or problems.append(request.url))
+        yield page
+        assert not problems and page.title() == "Counting grid"
+
+
+@pytest.mark.parametrize("words", ["colour", "sift"])
+def test_map(words, stel, tmp_path, page):
+    for number, frame in enumerate(pan()[0][::6]):
+        save_picture(frame, tmp_path / "in" / (f"{number}.png" if number else f"{HOSTILE}.png"))
+    stel("map", "in", "--words", words)
+    positions, pipeline = pd.read_csv(tmp_path / "map/positions.csv"), load_model(tmp_path / "map/model.npz")
+    image, row, column, _ = positions.iloc[-1]
+    assert image == f"./{HOSTILE}.png" and len(positions) == 8
+    assert (
+        pipeline.transform(
+            [resize(picture, (48, 48)) for picture in load_images(tmp_path / "in").images]
+        ).shape[0]
+        == 8
+    )
+
+    page.goto((tmp_path / "map/index.html").as_uri())
+    cell = page.locator("#grid div").nth(row * pipeline[-1].pi_.shape[1] + column)
+    cell.click()
+    page.get_by_role("button", name=HOSTILE).click()
+    assert float(cell.get_attribute("data-share")) > 0.05
+
+
+def test_the_page_for_text(tmp_path, page):
+    pi = np.eye(3)[np.repeat([[0, 0, 1, 1, 2, 2]], 2, axis=0)]
+    X, vocabulary = 9 * np.eye(3), ["</script><b>", HOSTILE, "plain"]
+    model = ComponentialCountingGrid((2, 6), (2, 2), init=pi, max_iter=0).fit(X)
+    write_explorer(
+        model,
+        model.transform(X),
+        tmp_path / "text.html",
+        ["first", "<i>second</i>", "third"],
+        vocabulary=vocabulary,
+    )
+    page.goto((tmp_path / "text.html").as_uri())
+    cells = page.locator("#grid div")
+    assert cells.all_text_contents()[:6:2] == vocabulary
+    cells.nth(2).click()
+    assert page.get_by_role("button").first.text_content() == "<i>second</i>"
+    page.get_by_role("button").first.click()
+    assert [round(float(cell.get_attribute("data-share"))) for cell in cells.all()] == [0, 0, 1, 1, 0, 0] * 2
+
+
+def test_bench(stel, tmp_path):
+    stel("bench", "topics", "scaling", "--quick", "--out", "speed.csv")
+    table = pd.read_csv(tmp_path / "speed.csv")
+    np.testing.assert_allclose(table["speed_up"], table["baseline_ms"] / table["ours_ms"], rtol=0.02)
+    assert "new file" in stel("bench", "--out", "speed.csv", fails=True)
