@@ -4,7 +4,7 @@ DATA ?= data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The experiments take minutes, and are run by `make figures` and `make smallest` instead.
-TEST_NOTEBOOKS := TQDM_DISABLE=1 $(BIN)/nbdev-test nbs --skip-folder-re experiments
+TEST_NOTEBOOKS := TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/nbdev-test nbs --skip-folder-re experiments
 QUARTO ?= $(if $(shell command -v quarto),quarto,micromamba run -p $(CURDIR)/.tools quarto)
 
 .PHONY: figures test export lint sync dev smallest outputs results speed docs hooks

@@ -41,6 +41,7 @@ website:
           - nbs/stels/synthetic.ipynb
           - nbs/stels/inputs.ipynb
           - nbs/stels/explaining.ipynb
+          - nbs/stels/estimator.ipynb
           - nbs/stels/em.ipynb
           - nbs/stels/merging.ipynb
           - nbs/stels/bayesian.ipynb

@@ -50,16 +50,19 @@ def show_image(axes: Any, image: Array, title: str = "", **options: Any) -> Any:
     if title:
         axes.set_title(title, fontsize=9, parse_math=False)
     return axes.imshow(
-        image if image.ndim == 2 else image.clip(0, 1), interpolation="nearest", **scale | options
+        image if image.ndim == 2 else image.clip(0, 1), interpolation="auto", **scale | options
     )
 
 # %% ../nbs/style.ipynb #e90fe648
 def _paste(images: Sequence[Array] | Array, slots: int) -> Array:
     height, width = np.max([image.shape[:2] for image in images], axis=0)
-    pitch = width + max(1, round(width / 25))
-    strip = np.ones((height, slots * pitch, 3), np.float32)
+    pitch = width + 2 + round(width / 40)
+    strip = np.ones((height + 2, slots * pitch, 3), np.float32)
     for slot, image in enumerate(images):
-        strip[: image.shape[0], slot * pitch :][:, : image.shape[1]] = np.atleast_3d(image)
+        framed = np.pad(
+            np.atleast_3d(image).astype(np.float32), [(1, 1), (1, 1), (0, 0)], constant_values=0.8
+        )  # or white would vanish
+        strip[: len(framed), slot * pitch :][:, : framed.shape[1]] = framed
     return strip
 
 

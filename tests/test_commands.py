@@ -49,7 +49,7 @@ def test_a_long_video_is_thinned_evenly(tmp_path, monkeypatch):
     (video := tmp_path / "long.avi").touch()
     monkeypatch.setattr(folders, "MOST_FRAMES", 10)
     monkeypatch.setattr(
-        folders, "stream_images", lambda _: ((str(n), np.ones((4, 4), np.float32)) for n in range(70))
+        folders, "stream_images", lambda *_: ((str(n), np.ones((4, 4), np.float32)) for n in range(70))
     )
     assert list(map(int, folders.read_small(video, 4))) == list(range(0, 70, 8))
 

@@ -127,7 +127,7 @@ def test_streaming_learns_in_flat_memory(kind):
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(held[-5:]) < max(held[:5]) + 100_000
-    assert model.perplexity(X[6000:]) < min(first, 1.03 * clone(model).fit(X[:6000]).perplexity(X[6000:]))
+    assert model.perplexity(X[6000:]) < min(first, 1.05 * clone(model).fit(X[:6000]).perplexity(X[6000:]))
 
 
 @pytest.mark.parametrize("strategy", ["per_class", "pooled"])

@@ -51,6 +51,7 @@ def test_classes_order_and_mixed_sizes(tmp_path):
     for name, size in [("b/10.png", (9, 5)), ("b/9.png", (4, 30)), ("a/deeper/1.png", (7, 7))]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         Image.new("L", size).save(tmp_path / name)
+    (tmp_path / "a" / "loop").symlink_to(tmp_path)
     found = load_images(tmp_path, (6, 8), grey=True)
     assert found.filenames == ["a/deeper/1.png", "b/9.png", "b/10.png"] and found.target.tolist() == [0, 1, 1]
     assert found.images.shape == (3, 6, 8) and found.images.dtype == np.float32

@@ -75,7 +75,7 @@ def segment(
     out: Annotated[Path, Option(help="Where the results go.")] = Path("segments"),
     model: Annotated[Path | None, Option(help="Apply this saved model instead of learning one.")] = None,
     stels: Annotated[
-        int | None, Option(min=1, help="Use this many stels; by default the number is chosen.")
+        int | None, Option(min=1, help="Use this many stels; by default the number is chosen, up to 10.")
     ] = None,
     size: Annotated[
         Size,

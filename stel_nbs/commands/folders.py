@@ -28,7 +28,7 @@ def read_small(source: Path, longest: int) -> dict[str, Array]:
     "The images by name, in RGB, shrunk until no side exceeds `longest`."
     kept: list[tuple[str, Array]] = []
     stride, is_video = 1, source.is_file()
-    for number, (name, picture) in enumerate(tqdm(stream_images(source), "reading", unit=" images")):
+    for number, (name, picture) in enumerate(tqdm(stream_images(source, longest), "reading", unit=" images")):
         if number % stride == 0:
             require_memory(12 * longest**2 * len(kept), f"Reading {source}", "use fewer images")
             scale = min(1, longest / max(picture.shape[:2]))
@@ -54,7 +54,7 @@ def save_picture(picture: Array, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(
         picture if picture.dtype == np.uint8 else (picture.clip(0, 1) * 255).round().astype(np.uint8)
-    ).save(path)
+    ).save(path, compress_level=1)
 
 # %% ../../nbs/commands/folders.ipynb #f3978564
 @contextmanager

@@ -6,9 +6,11 @@
 __all__ = ['label_picture', 'segment_folder']
 
 # %% ../../nbs/commands/segment.ipynb #1db152a5
+import warnings
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 from .folders import output_folder, read_small, save_picture, typical_size
@@ -17,12 +19,13 @@ from ..limits import check_size, require_memory
 from ..saving import load_model, save_model
 from ..stels.bayesian import BayesianStelModel
 from ..stels.em import StelModel
-from ..stels.explaining import StelEstimator
+from ..stels.estimator import StelEstimator
 from ..stels.plots import overlay, plot_segments, plot_stels
 from ..vision.arrays import resize, to_colour, to_grey
 from ..vision.images import stream_images
 
 _ON_THE_SHEET, _MOST_LEARNT = 36, 500
+_MOST_PARTS = 10  # colour photographs can support twenty, which no one can tell apart on a sheet
 
 
 def _working_copy(picture: Array, size: tuple[int, ...], grey: bool) -> Array:
@@ -43,7 +46,7 @@ def _learn(
     grey = grey or all(np.ptp(image, axis=2).max() < 1e-6 for image in images.values())
     pictures = list(images.values())[:: -(-len(images) // _MOST_LEARNT)]
     require_memory(24 * size[0] * size[1] * len(pictures), "This working size", "lower --size")
-    model = BayesianStelModel() if n_stels is None else StelModel(n_stels)
+    model = BayesianStelModel(_MOST_PARTS) if n_stels is None else StelModel(n_stels)
     model.set_params(random_state=seed, n_jobs=-1, verbose=True)
     return model.fit([_working_copy(picture, size, grey) for picture in pictures]).set_params(verbose=False)
 
@@ -77,18 +80,27 @@ def segment_folder(
         model = load_model(saved) if saved else _learn(folder, n_stels, size, grey, seed)
         if not isinstance(model, StelEstimator) or len(model.colour_prior_.mean) not in (1, 3):
             raise ValueError(f"{saved} does not hold a stel model of grey or colour images.")
-        sheet: dict[str, Array] = {}
-        for name, picture in tqdm(stream_images(folder), "labelling", unit=" images"):
+
+        def write(name: str, picture: Array) -> tuple[str, Array]:
             labels = label_picture(model, picture)
             save_picture(labels, results / "labels" / f"{name}.png")
             save_picture(tinted := overlay(picture, labels), results / "overlays" / f"{name}.png")
-            if len(sheet) < _ON_THE_SHEET:
-                sheet[name] = resize(
-                    tinted, [max(1, 160 * side // max(labels.shape)) for side in labels.shape]
-                )
-        plot_stels(model, tile=1.5).savefig(results / "stels.png")
-        plot_segments(list(sheet.values()), model.n_stels_, [name[-18:] for name in sheet]).savefig(
-            results / "sheet.png"
+            return name, resize(tinted, [max(1, 160 * side // max(labels.shape)) for side in labels.shape])
+
+        # A few at a time, because a photograph at its own size takes hundreds of megabytes.
+        pool = Parallel(
+            min(4, cpu_count()), prefer="threads", return_as="generator", pre_dispatch="n_jobs", batch_size=1
         )
+        written = tqdm(
+            pool(delayed(write)(*named) for named in stream_images(folder)), "labelling", unit=" images"
+        )
+        sheet = dict(entry for number, entry in enumerate(written) if number < _ON_THE_SHEET)
+        plot_stels(model, tile=1.5).savefig(results / "stels.png")
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # the font lacks some scripts, and draws boxes for them
+            plot_segments(list(sheet.values()), model.n_stels_, [name[-18:] for name in sheet]).savefig(
+                results / "sheet.png"
+            )
         save_model(model, results / "model.npz")
     print(f"{model.n_stels_} stels. Look at {out / 'sheet.png'}")

@@ -79,5 +79,7 @@ def find_layers(
             joint[t, layer] = word_probabilities(table, starts, run).reshape(shape)
             cells[t, layer] = (peak // columns + down[:, None]) % rows * columns + (peak + across) % columns
     probabilities = gaussian_filter(joint / joint.sum(axis=1, keepdims=True), (0, 0, smoothing, smoothing))
-    surprise = gaussian_filter(np.log(weights[:, :1, None] / joint[:, 0]), (0, smoothing, smoothing))
+    surprise = gaussian_filter(
+        np.log(weights[:, :1, None] / np.maximum(joint[:, 0], 1e-20)), (0, smoothing, smoothing)
+    )
     return Layers(probabilities, weights, surprise, cells, pi)

@@ -20,7 +20,8 @@ from .estimator import GridEstimator
 from ..style import COLOURS, new_figure, show_image
 
 
-def _picture(image: Array, width: float = 5.5) -> tuple[Figure, Any]:
+def _picture(image: Array) -> tuple[Figure, Any]:
+    width = min(10, max(5.5, image.shape[1] / 100))
     figure, axes = new_figure(size=(width, min(9, width * image.shape[0] / image.shape[1])))
     show_image(axes, image)
     return figure, axes
@@ -40,7 +41,8 @@ def paste_patches(pi: Array, patches: Array, step: int) -> Array:
         canvas[place] += np.roll(chosen[:, :, y, x], (y // step, x // step), (0, 1))
         layers[place] += 1
     pasted = canvas / np.maximum(layers, 1)
-    return (pasted - pasted.min()) / (np.ptp(pasted) or 1)
+    low, high = np.quantile(pasted, [0.005, 0.995])
+    return ((pasted - low) / (high - low or 1)).clip(0, 1)
 
 
 def plot_patches(model: GridEstimator, patches: Array, step: int | None = None) -> Figure:

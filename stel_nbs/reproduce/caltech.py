@@ -11,6 +11,8 @@ import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pooch
+
 from ..bundle import ROOT
 
 URL = "https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip"
@@ -28,8 +30,6 @@ def chosen_images() -> list[str]:
 
 def download_caltech(folder: Path, url: str = URL, sha256: str = SHA256) -> None:
     "Create `folder`, with a subfolder for each class."
-    import pooch  # only here: in a notebook without widgets, importing it prints a warning
-
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".download-", dir=folder.parent) as scratch:

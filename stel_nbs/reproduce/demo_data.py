@@ -15,6 +15,7 @@ from sklearn.datasets import load_digits, load_sample_image
 
 from ..compiled.kernels import Array
 from ..vision.arrays import as_picture, resize, to_grey
+from ..vision.words import VisualWords
 
 Named = dict[str, Array]
 
@@ -44,22 +45,23 @@ def objects() -> Named:
 
 
 def motorbikes() -> Named:
-    "One motorbike, cut out by its depth, resprayed at random and shifted a little."
+    "One motorbike, cut out by its depth, with each of its five main colours resprayed at random, and shifted a little."
     rng, images, nearness = np.random.default_rng(1), {}, data.stereo_motorcycle()[2]
     floor = np.nan_to_num(nearness[:, :40], posinf=0).max(
         axis=1, keepdims=True
     )  # the left edge sees only the room
     is_bike = median_filter(np.nan_to_num(nearness, posinf=0) > np.maximum(floor + 4, 33), 7)[..., None]
+    paints = VisualWords(5, random_state=0).fit([photograph("motorcycle")[is_bike[..., 0]][None]])
+    materials = median_filter(paints.word_maps([photograph("motorcycle")])[0], 9)
     for n in range(12):
-        (top, left), room = (
-            rng.integers(6, size=2),
-            0.85 * rng.uniform(0.2, 0.7) + rng.uniform(0, 0.2, 3) + 0.05 * photograph("motorcycle"),
-        )
-        sprayed = 0.5 + 0.45 * np.sin(
-            photograph("motorcycle") @ rng.normal(0, 2, (3, 3)) + rng.uniform(0, 2 * np.pi)
+        (top, left), room = rng.integers(6, size=2), 0.85 * rng.uniform(0.2, 0.7) + rng.uniform(0, 0.2, 3)
+        sprayed = (
+            rng.uniform(0.05, 0.8, (5, 3))[materials] + 0.15 * to_grey(photograph("motorcycle"))[..., None]
         )
         crop = np.where(is_bike, sprayed, room)[70 + top : 460 + top, 45 + left : 730 + left]
-        images[f"Motorbikes/{n}"] = resize(as_picture(crop), (150, 264))
+        images[f"Motorbikes/{n}"] = as_picture(
+            resize(as_picture(crop), (150, 264)) + rng.normal(0, 0.05, (150, 264, 3))
+        ).clip(0, 1)
     return images
 
 # %% ../../nbs/reproduce/demo_data.ipynb #755f604f

@@ -11,6 +11,7 @@ import json
 import os
 import platform
 import time
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -20,8 +21,8 @@ from typing import Any
 
 import joblib
 import pandas as pd
+import pooch
 from matplotlib.figure import Figure
-from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from ..compiled.kernels import PACKAGE, source_digest
@@ -61,7 +62,7 @@ class Experiment:
         }
         self.settings, self.folder = SimpleNamespace(**values), self.out / self.profile / name
         check_destination(self.out)
-        data = parameters["data"] or os.environ.get("STEL_DATA") or user_cache_path("stel_nbs")
+        data = parameters["data"] or os.environ.get("STEL_DATA") or pooch.os_cache("stel_nbs")
         self.data = Path(data).expanduser() if self.profile == "paper" else None
         versions = {"python": platform.python_version()} | {
             library: version(library) for library in _LIBRARIES
@@ -97,6 +98,10 @@ class Experiment:
                 from distributed import Client
 
                 stack.enter_context(Client(self.scheduler))
+            stack.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings(
+                "ignore", "A worker stopped"
+            )  # joblib replaces a worker that has grown, harmlessly
             stack.enter_context(joblib.parallel_config("dask" if self.scheduler else self.settings.backend))
             results = joblib.Parallel(self.settings.n_jobs, return_as="generator", batch_size=1)(calls)
             progress = tqdm(

@@ -86,6 +86,9 @@ def reproduce(
     "Run the named experiments (all, if none is named), and say whether none failed."
     plan, problems = _plan(names, profile, given), {}
     check_destination(out)
+    os.environ.setdefault(
+        "PYTHONWARNINGS", "ignore:IProgress not found"
+    )  # pooch looks for widgets, which we never use
     common = {"profile": profile, "data": data and str(data), "out": str(out), "scheduler": scheduler}
     for number, (name, parameters) in enumerate(plan.items(), 1):
         print(f"[{number}/{len(plan)}] {name}: {title_of(name)}", flush=True)

@@ -16,7 +16,7 @@ from ..compiled.kernels import Array, workers
 from ..limits import check_choice, check_count, require_memory
 from .blocked import BlockedChain
 from .collapsed import CollapsedChain
-from .explaining import StelEstimator
+from .estimator import StelEstimator
 from .gibbs import Chain
 from .inputs import MOST_STELS, first_labels
 from .merging import merge_down

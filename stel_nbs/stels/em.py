@@ -18,7 +18,8 @@ from tqdm import trange
 from ..compiled.kernels import Array, workers
 from ..compiled.lanes import lane_copy
 from ..limits import check_count, check_number
-from .explaining import Easel, StelEstimator
+from .estimator import StelEstimator
+from .explaining import Easel
 from .inputs import MOST_STELS, as_stack, first_labels
 from .niw import NormalInverseWishart
 
@@ -83,6 +84,9 @@ class StelModel(StelEstimator):
             )
             theta = lane_copy(0.9 * (guess == np.arange(n_stels)[:, None]) + 0.1 / n_stels)
             tallies = [lane_copy(theta) for _ in groups]
+            list(
+                spread_out(partial(_refit_group, easel, theta), groups, tallies)
+            )  # the first colours, from the guess alone
             for _ in trange(check_count(self.max_iter, "max_iter"), desc="EM", disable=not self.verbose):
                 objective = sum(spread_out(partial(_refit_group, easel, theta), groups, tallies))
                 history.append(objective + pseudocount * np.log(theta[:, :n_pixels]).sum(dtype=float))

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ..compiled.kernels import Array
-from .explaining import StelEstimator
+from .estimator import StelEstimator
 from .inputs import as_stack
 from ..style import COLOURS, gallery, new_figure, show_image
 
@@ -24,8 +24,16 @@ def plot_stels(
     models: StelEstimator | dict[str, StelEstimator], tile: float = 0.9, columns: int = 1
 ) -> Figure:
     "A model's stel maps by falling mass (white is certain), or a row for each named model."
-    named = models if isinstance(models, dict) else {f"{models.n_stels_} stels": models}
-    return gallery({name: model.stels_ for name, model in named.items()}, tile, columns)
+    if isinstance(models, dict):
+        return gallery({name: model.stels_ for name, model in models.items()}, tile, columns)
+    starts = range(0, models.n_stels_, 6)
+    return gallery(
+        {
+            f"from stel {first}" if first else f"{models.n_stels_} stels": models.stels_[first : first + 6]
+            for first in starts
+        },
+        tile,
+    )
 
 
 def stel_colours(n_stels: int) -> Array:
@@ -35,10 +43,11 @@ def stel_colours(n_stels: int) -> Array:
 
 def overlay(image: Array, labels: Array) -> Array:
     "An RGB picture: the image's brightness, tinted by its `labels`."
-    brightness = np.atleast_3d(image).mean(axis=2, keepdims=True)
+    channels = np.atleast_3d(image)
+    brightness = channels @ np.full((channels.shape[2], 1), 1 / channels.shape[2], np.float32)
     if brightness.min() < 0 or brightness.max() > 1:  # feature maps have no natural range
         brightness = (brightness - brightness.min()) / (np.ptp(brightness) or 1)
-    return 0.5 * brightness + 0.5 * stel_colours(int(labels.max()) + 1)[labels]
+    return brightness / 2 + (stel_colours(int(labels.max()) + 1) / 2).take(labels, axis=0)
 
 
 def plot_segments(

@@ -43,9 +43,11 @@ _SUFFIXES = {
 }
 
 
-def _picture_of(image: Image.Image) -> Array:
+def _picture_of(image: Image.Image, needed: int | None) -> Array:
     if Image.MAX_IMAGE_PIXELS and image.width * image.height > Image.MAX_IMAGE_PIXELS:
         raise ValueError(f"it has over {Image.MAX_IMAGE_PIXELS:,} pixels; make it smaller")
+    if needed:
+        image.draft(None, (3 * needed, 3 * needed))
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):
         levels = np.asarray(image)
@@ -57,14 +59,14 @@ def _picture_of(image: Image.Image) -> Array:
     return as_picture(image if image.mode in ("L", "F") else image.convert("RGB"))
 
 
-def read_image(path: str | Path) -> Array:
-    "One file as a grey (H, W) or RGB (H, W, 3) picture in [0, 1]."
+def read_image(path: str | Path, needed: int | None = None) -> Array:
+    "One file as a grey (H, W) or RGB (H, W, 3) picture in [0, 1]. If only `needed` pixels a side will be kept, a large JPEG is decoded smaller."
     try:
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
             Image.open(path) as image,
         ):
-            return _picture_of(image)
+            return _picture_of(image, needed)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(f"Cannot read the image {path}: {error}") from error
 
@@ -80,7 +82,8 @@ def image_files(folder: Path) -> list[Path]:
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
         if entry.is_dir():
-            found += image_files(entry)
+            if not folder.resolve().is_relative_to(entry.resolve()):  # a link back up would never end
+                found += image_files(entry)
         elif entry.suffix.lower() in _SUFFIXES:
             found.append(entry)
     return sorted(found, key=_in_natural_order)
@@ -104,7 +107,7 @@ def _frames(video: Path) -> Iterator[tuple[str, Array]]:
         )
 
 
-def stream_images(path: str | Path) -> Iterator[tuple[str, Array]]:
+def stream_images(path: str | Path, needed: int | None = None) -> Iterator[tuple[str, Array]]:
     "Each image's name (its path below `path`) and picture, one at a time."
     path = Path(path).expanduser()
     if not path.exists():
@@ -113,7 +116,7 @@ def stream_images(path: str | Path) -> Iterator[tuple[str, Array]]:
         return iter([(path.name, read_image(path))]) if path.suffix.lower() in _SUFFIXES else _frames(path)
     if not (files := image_files(path)):
         raise ValueError(f"The folder {path} holds no images (JPEG, PNG, TIFF, WebP, BMP, GIF and the like).")
-    return ((file.relative_to(path).as_posix(), read_image(file)) for file in files)
+    return ((file.relative_to(path).as_posix(), read_image(file, needed)) for file in files)
 
 # %% ../../nbs/vision/images.ipynb #bbd5395c
 class ImageSet(NamedTuple):
@@ -146,16 +149,14 @@ def load_images(path: str | Path, size: tuple[int, int] | None = None, grey: boo
     """
     shape = None if size is None else check_size(size, "size")
     filenames, images = [], list[Array]()
-    for name, picture in stream_images(path):
+    for name, picture in stream_images(path, shape and max(shape)):
         # Room for this image, and for the copy of them all that stacking makes.
-        needed = (
+        room = (
             48 * picture.shape[0] * picture.shape[1]
             if shape is None
             else 12 * shape[0] * shape[1] * (len(images) + 2)
         )
-        require_memory(
-            needed, f"Loading {path} as far as {name}", "pass a smaller size, or load fewer images"
-        )
+        require_memory(room, f"Loading {path} as far as {name}", "pass a smaller size, or load fewer images")
         picture = to_grey(picture) if grey else picture
         picture = picture if shape is None else resize(picture, shape)
         images.append((picture if grey else to_colour(picture)).clip(0, 1))
