@@ -13,9 +13,10 @@ execute:
 format:
   html:
     toc: true
+    toc-expand: true
     html-math-method: mathml  # needs no script from the network
     css: assets/book.css
-    code-overflow: scroll
+    code-overflow: wrap
     grid:
       body-width: 900px
 

@@ -18,7 +18,7 @@ PROFILES = ("paper", "demo", "smallest")
 
 def _file() -> ConfigParser:
     parser = ConfigParser(interpolation=None)
-    parser.read(ROOT / "settings.ini", encoding="utf-8")
+    parser.read(ROOT / "settings.ini", encoding="utf-8-sig")
     return parser
 
 

@@ -59,7 +59,8 @@ def moments_of(prior: NormalInverseWishart, pixels: Array | None = None) -> Arra
 
 
 def posterior_of(prior: NormalInverseWishart, moments: Array) -> NormalInverseWishart:
-    "(μ_N, κ_N, ν_N, Λ_N), read from the lower triangle of `moments` (…, D + 1, D + 1), which is all that kernels keep up."
+    "(μ_N, κ_N, ν_N, Λ_N), read from `moments` (…, D + 1, D + 1)."
+    # Kernels keep only the lower triangle up to date.
     moments = np.where(np.tri(moments.shape[-1], dtype=bool), moments, moments.swapaxes(-1, -2))
     kappa = moments[..., 0, 0]
     mean = moments[..., 1:, 0] / kappa[..., None]
