@@ -110,7 +110,7 @@ def test_the_page_for_text(tmp_path, page):
 
 
 def test_bench(stel, tmp_path):
-    stel("bench", "topics", "scaling", "--quick", "--out", "speed.csv")
+    stel("bench", "topics", "cores", "scaling", "--quick", "--out", "speed.csv")
     table = pd.read_csv(tmp_path / "speed.csv")
     np.testing.assert_allclose(table["speed_up"], table["baseline_ms"] / table["ours_ms"], rtol=0.02)
     assert "new file" in stel("bench", "--out", "speed.csv", fails=True)
