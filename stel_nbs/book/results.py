@@ -119,7 +119,7 @@ def pages() -> dict[Path, str]:
     speed = pd.read_csv(RESULTS / "speed.csv", dtype=str).fillna("")
     rows = [
         (
-            f"{row[0]}. {row[7]}" if row[7] else row[0],
+            f"{row[0]} ({row[7]})" if row[7] else row[0],
             row[1],
             f"{float(row[2]):,g}",
             f"{float(row[4]):g}",
