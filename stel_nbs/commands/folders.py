@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from ..compiled.kernels import Array
 from ..limits import require_memory
-from ..vision.arrays import resize, to_colour
+from ..vision.arrays import resize, to_bytes, to_colour
 from ..vision.images import stream_images
 
 MOST_FRAMES = 1000
@@ -52,9 +52,7 @@ def typical_size(images: dict[str, Array], area: int) -> tuple[int, int]:
 def save_picture(picture: Array, path: Path) -> None:
     "Write floats in [0, 1] as they look, and `uint8` as it is."
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(
-        picture if picture.dtype == np.uint8 else (picture.clip(0, 1) * 255).round().astype(np.uint8)
-    ).save(path, compress_level=1)
+    Image.fromarray(picture if picture.dtype == np.uint8 else to_bytes(picture)).save(path, compress_level=1)
 
 # %% ../../nbs/commands/folders.ipynb #f3978564
 @contextmanager

@@ -13,10 +13,10 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.ndimage import uniform_filter
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ..compiled.kernels import Array
-from .counts import as_counts, as_word_maps
+from .counts import as_word_maps, counts_for
 from .epitome import LayeredEpitome
 from .models import ComponentialCountingGrid, CountingGrid
 from ..limits import check_choice
@@ -57,11 +57,7 @@ class GridClassifier(ClassifierMixin, BaseEstimator):
         self.verbose = verbose
 
     def _bags(self, X: Any, reset: bool) -> Any:
-        if isinstance(self.model, LayeredEpitome):
-            return as_word_maps(X)
-        counts = as_counts(X)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return counts
+        return as_word_maps(X) if isinstance(self.model, LayeredEpitome) else counts_for(self, X, reset)
 
     def _features(self, bags: Any) -> Array:
         (model,) = self.models_

@@ -17,7 +17,7 @@ from tqdm import tqdm, trange
 from ..compiled.kernels import Array, Mapper, workers
 from .clusters import DaskShards, LocalShards, Shard
 from .counting import Expectation
-from .counts import as_counts, halves
+from .counts import counts_for, halves
 from .inference import word_probabilities
 from .learning import SHARPNESS, Learner, anneal, random_pi, shards_of
 from .products import Bags
@@ -70,9 +70,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self._shard_maker()(bags)
 
     def _counts(self, X: Any, reset: bool) -> Any:
-        counts = as_counts(X)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return counts
+        return counts_for(self, X, reset)
 
     def _geometry(self, n_columns: int) -> Geometry:
         return Geometry(self.grid, self.window, self.tessellation, n_columns)
@@ -113,12 +111,11 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def fit(self, X: Any, y: Any = None) -> Self:
         "Learn the grid from counts (T, sections × Z): dense, sparse, or a chunked Dask array."
         max_iter, tol = check_count(self.max_iter, "max_iter", 0), check_number(self.tol, "tol")
-        on_cluster = hasattr(X, "to_delayed")
-        counts = X if on_cluster else self._counts(X, reset=True)
-        if on_cluster:
-            validate_data(
-                self, X.compute_chunk_sizes() if np.isnan(X.shape).any() else X, skip_check_array=True
-            )
+        if on_cluster := hasattr(X, "to_delayed"):
+            counts = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
+            validate_data(self, counts, skip_check_array=True)
+        else:
+            counts = self._counts(X, reset=True)
         geometry, history = self._geometry(counts.shape[1]), []
         with workers(self.n_jobs) as spread_out:
             bags = (DaskShards if on_cluster else LocalShards)(

@@ -17,16 +17,13 @@ from PIL import Image
 from ..bundle import render
 from ..compiled.kernels import Array
 from .estimator import GridEstimator
-from ..vision.arrays import as_picture
+from ..vision.arrays import as_picture, to_bytes
 
 _THUMBNAIL, _MOST_WINDOWS = 128, 40
 
 
 def _data_url(picture: Array, kind: str, longest: int) -> str:
-    image, buffer = (
-        Image.fromarray((as_picture(picture).clip(0, 1) * 255).round().astype(np.uint8)),
-        io.BytesIO(),
-    )
+    image, buffer = Image.fromarray(to_bytes(as_picture(picture))), io.BytesIO()
     image.thumbnail((longest, longest))
     image.save(buffer, kind)
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
