@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 TEST_NOTEBOOKS := TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/nbdev-test nbs --skip-folder-re experiments
 QUARTO ?= $(if $(shell command -v quarto),quarto,micromamba run -p $(CURDIR)/.tools quarto)
 
-.PHONY: figures test export lint sync dev smallest outputs results speed docs hooks
+.PHONY: figures test export lint sync dev smallest oldest outputs results speed docs hooks
 
 figures: .venv/.installed
 	$(BIN)/stel reproduce
@@ -45,6 +45,12 @@ dev: .venv/.installed-dev
 
 smallest: .venv/.installed
 	$(BIN)/stel reproduce --profile smallest
+
+oldest: .venv/.installed-dev
+	$(BIN)/pip install -q uv
+	$(BIN)/uv venv -q --clear --python $(PYTHON) .venv/oldest
+	$(BIN)/uv pip install -q --python .venv/oldest --resolution lowest-direct -e '.[dev]'
+	.venv/oldest/bin/pytest -q
 
 outputs: export
 	$(TEST_NOTEBOOKS) --save

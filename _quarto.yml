@@ -41,6 +41,7 @@ website:
           - nbs/stels/collapsed.ipynb
           - nbs/stels/synthetic.ipynb
           - nbs/stels/inputs.ipynb
+          - nbs/stels/channels.ipynb
           - nbs/stels/explaining.ipynb
           - nbs/stels/estimator.ipynb
           - nbs/stels/em.ipynb
@@ -67,11 +68,16 @@ website:
           - nbs/grids/epitome.ipynb
           - nbs/grids/classifier.ipynb
           - nbs/grids/sequences.ipynb
+          - nbs/grids/vocabulary.ipynb
           - nbs/grids/plots.ipynb
           - nbs/grids/explorer.ipynb
       - section: From images to words
         contents:
           - nbs/vision/arrays.ipynb
+          - nbs/vision/units.ipynb
+          - nbs/vision/finding.ipynb
+          - nbs/vision/stills.ipynb
+          - nbs/vision/video.ipynb
           - nbs/vision/images.ipynb
           - nbs/vision/sift.ipynb
           - nbs/vision/pooling.ipynb
@@ -100,10 +106,13 @@ website:
           - nbs/compiled/lanes.ipynb
           - nbs/compiled/elementary.ipynb
           - nbs/limits.ipynb
+          - nbs/fitted.ipynb
+          - nbs/writing.ipynb
           - nbs/style.ipynb
-          - nbs/saving.ipynb
           - nbs/bundle.ipynb
           - nbs/public_names.ipynb
+          - section: Saving models
+            contents: nbs/saving/*.ipynb
           - section: Commands
             contents: nbs/commands/*.ipynb
           - section: Reproducing

@@ -23,6 +23,6 @@ _MODULES = {
     "grids.classifier": ["GridClassifier"],
     "grids.plots": ["plot_colours", "plot_top_words", "plot_patches", "plot_windows", "plot_classes"],
     "grids.explorer": ["write_explorer"],
-    "saving": ["save_model", "load_model"],
+    "saving.archive": ["save_model", "load_model"],
 }
 __getattr__, __dir__, __all__ = lazy_loader.attach("stel_nbs", submod_attrs=_MODULES)

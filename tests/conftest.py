@@ -16,12 +16,17 @@ def rng():
 
 
 @pytest.fixture
+def levels(rng):
+    return rng.integers(256, size=(12, 20), dtype=np.uint8)
+
+
+@pytest.fixture
 def stel(tmp_path):
     """Run the installed command in a scratch folder."""
 
-    def run(*arguments, fails=False):
+    def run(*arguments, fails=False, **options):
         command = [Path(sys.executable).with_name("stel"), *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
         said = done.stdout + done.stderr
         assert (done.returncode != 0) == fails and "Traceback" not in said, said
         return said

@@ -28,7 +28,8 @@ def client():
 
 
 @pytest.mark.parametrize("kind", [CountingGrid, ComponentialCountingGrid])
-def test_chunks_give_the_grid_that_memory_gives(kind, client):
+@pytest.mark.parametrize("X", [X, X / 64], ids=["counts", "weights"])
+def test_chunks_give_the_grid_that_memory_gives(kind, X, client):
     model = kind((5, 6), (2, 2), max_iter=6, random_state=0)
     here = clone(model).fit(X)
     for chunked in (

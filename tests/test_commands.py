@@ -1,3 +1,5 @@
+import os
+import resource
 import shutil
 
 import numpy as np
@@ -8,11 +10,12 @@ from playwright.sync_api import sync_playwright
 from sklearn.metrics import adjusted_rand_score
 
 from stel_nbs import ComponentialCountingGrid, load_images, load_model, write_explorer
-from stel_nbs.commands import folders
-from stel_nbs.commands.folders import save_picture
+from stel_nbs.commands import segment
+from stel_nbs.commands.folders import save_picture, stems_of
 from stel_nbs.reproduce.demo_data import pan
 from stel_nbs.stels.synthetic import planted_images
 from stel_nbs.vision.arrays import resize
+from stel_nbs.vision.images import Collection
 
 HOSTILE = "=1+1 <img src=x onerror=document.title=1> $_$ é"
 
@@ -23,17 +26,88 @@ def test_segment(stel, tmp_path):
     for name, image in zip(names, planted.images):
         save_picture(image.repeat(2, axis=0) if name == "0.png" else image, tmp_path / "in" / name)
     assert "3 stels" in stel("segment", "in")
-    labels = {name: np.asarray(Image.open(tmp_path / "segments/labels" / f"{name}.png")) for name in names}
-    assert labels["0.png"].shape == (80, 40) and Image.open(
-        tmp_path / "segments/overlays/0.png.png"
-    ).size == (40, 80)
+    stems = ["same.png", "same.bmp", "deeper/same", HOSTILE, *range(6)]
+    labels = {
+        name: np.asarray(Image.open(tmp_path / f"segments/labels/{stem}.png"))
+        for name, stem in zip(names, stems)
+    }
+    assert labels["0.png"].shape == (80, 40) and Image.open(tmp_path / "segments/overlays/0.png").size == (
+        40,
+        80,
+    )
     assert (
         adjusted_rand_score(planted.labels[:4].ravel(), np.ravel([labels[name] for name in names[:4]])) > 0.95
     )
 
     assert "--overwrite" in stel("segment", "in", fails=True)
-    stel("segment", "in/deeper", "--model", "segments/model.npz", "--out", "again")
-    assert np.array_equal(Image.open(tmp_path / "again/labels/same.png.png"), labels["deeper/same.png"])
+    stel("segment", "in/deeper", "--model", "segments/model.npz", "--overwrite")
+    assert os.listdir(tmp_path / "segments/labels") == ["same.png"]
+    assert np.array_equal(Image.open(tmp_path / "segments/labels/same.png"), labels["deeper/same.png"])
+
+
+def test_no_two_outputs_share_a_name():
+    stems = {
+        "a.jpg": "a.jpg",
+        "A.png": "A.png",
+        "a.jpg.png": "a.jpg.png",
+        "b.1.jpg": "b.1",
+        "c.tif[0]": "c-000000",
+        "c.tif[1]": "c.tif[1]",
+        "c-000001.png": "c-000001.png",
+        "my.clip-000000": "my.clip-000000",
+    }
+    assert stems_of(stems) == stems
+
+
+def test_a_full_disk_keeps_the_earlier_run(stel, tmp_path):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    for number, image in enumerate(planted_images(2, 4, 20, random_state=0).images):
+        save_picture(image, tmp_path / f"in/{number}.png")
+    stel("segment", "in", "--stels", "2")
+    before = contents()
+    assert "too large" in stel(
+        "segment", "in", "--stels", "3", "--overwrite", fails=True, preexec_fn=small_disk
+    )
+    assert contents() == before
+
+
+@pytest.mark.parametrize("command", ["segment", "map"])
+def test_skipping_unreadable_files_and_odd_names(command, stel, tmp_path):
+    latin = os.fsdecode(b"caf\xe9")
+    for name, image in zip([latin, "b", "c"], planted_images(2, 3, 20, random_state=0).images):
+        save_picture(image, tmp_path / f"in/{name}.png")
+    for name in ("a.jpg", "z.jpg"):
+        (tmp_path / "in" / name).touch()
+    said = stel(command, "in", fails=True)
+    assert "a.jpg" in said and "z.jpg" in said and "--skip-unreadable" in said
+    said = stel(command, "in", "--skip-unreadable", "--out", latin)
+    assert "Left out" in said and "a.jpg" in said and "z.jpg" in said
+    if command == "map":
+        assert len(pd.read_csv(tmp_path / latin / "positions.csv")) == 3
+    else:
+        assert sorted(os.listdir(tmp_path / latin / "labels")) == ["b.png", "c.png", f"{latin}.png"]
+
+
+def test_a_large_folder_is_sampled_without_a_rhythm(tmp_path, monkeypatch):
+    def learn(pictures, *_):
+        raise InterruptedError(np.mean(pictures), len(pictures))
+
+    for number in range(60):
+        save_picture(np.ones((4, 4)), tmp_path / f"in/{number}.jpg")
+        save_picture(np.zeros((4, 4)), tmp_path / f"in/{number}-mask.png")
+    monkeypatch.setattr(segment, "_MOST_LEARNT", 60)
+    monkeypatch.setattr(segment, "_learn", learn)
+    with pytest.raises(InterruptedError) as stopped:
+        segment.segment_folder(
+            Collection(tmp_path / "in"), tmp_path / "out", None, None, None, False, 0, False
+        )
+    share_of_photographs, n_learnt = stopped.value.args
+    assert n_learnt == 60 and 0.35 < share_of_photographs < 0.65
 
 
 def test_a_failed_command_says_why_and_leaves_nothing(stel, tmp_path):
@@ -43,15 +117,6 @@ def test_a_failed_command_says_why_and_leaves_nothing(stel, tmp_path):
     (tmp_path / "in/cut.jpg").write_bytes(b"\xff\xd8\xff")
     assert "cut.jpg" in stel("map", "in", fails=True)
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
-
-
-def test_a_long_video_is_thinned_evenly(tmp_path, monkeypatch):
-    (video := tmp_path / "long.avi").touch()
-    monkeypatch.setattr(folders, "MOST_FRAMES", 10)
-    monkeypatch.setattr(
-        folders, "stream_images", lambda *_: ((str(n), np.ones((4, 4), np.float32)) for n in range(70))
-    )
-    assert list(map(int, folders.read_small(video, 4))) == list(range(0, 70, 8))
 
 
 @pytest.fixture

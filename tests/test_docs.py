@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -6,17 +7,34 @@ from stel_nbs.book.results import pages
 from stel_nbs.bundle import ROOT
 
 
-@pytest.mark.parametrize(
-    ("page", "name", "shape"),
-    [("README.md", "places", (100, 144)), ("nbs/guides/scale.qmd", "X", (4000, 50))],
-)
-def test_the_code_on_a_page_runs(page, name, shape):
+def run_code_of(page):
     variables = {}
     exec(
         "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), flags=re.DOTALL)),
         variables,
     )
-    assert variables[name].shape == shape
+    return variables
+
+
+@pytest.mark.parametrize(
+    ("page", "name", "shape"),
+    [("README.md", "places", (100, 144)), ("nbs/guides/scale.qmd", "X", (4000, 50))],
+)
+def test_the_code_on_a_page_runs(page, name, shape):
+    assert run_code_of(page)[name].shape == shape
+
+
+def test_the_script_that_lays_out_egocart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("MLC2018/images").mkdir(parents=True)
+    for part, numbers in [("training", range(20)), ("validation", range(20, 30))]:
+        rows = [f"2L{number:06}.jpg, -17.9, 4.7, 0.99, -0.04, {number // 2}\r\n" for number in numbers]
+        Path(f"MLC2018/{part}_list.csv").write_text("".join(rows))
+        for number in numbers:
+            Path(f"MLC2018/images/2L{number:06}.jpg").touch()
+    run_code_of("nbs/guides/reproducing.qmd")
+    found = sorted(path.relative_to("data/egocart").as_posix() for path in Path("data").rglob("*.jpg"))
+    assert found == ["00/2L000000.jpg", "06/2L000012.jpg", "12/2L000024.jpg"]
 
 
 def test_the_readmes_links_lead_somewhere():

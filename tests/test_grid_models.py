@@ -1,3 +1,4 @@
+import copy
 import tracemalloc
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from stel_nbs import ComponentialCountingGrid, CountingGrid, GridClassifier, LayeredEpitome, VisualWords
 from stel_nbs.bench.corpora import planted_bags
@@ -140,3 +142,62 @@ def test_classifying_word_maps_when_a_class_lacks_a_word(strategy, rng):
         .score(words[14:], y[14:])
         == 1
     )
+
+
+@both_grids
+@pytest.mark.parametrize("form", ["short", "tf-idf", "shares"])
+def test_light_bags_are_not_swamped(kind, form):
+    counts = planted_bags(500, 1500, 6 if form == "short" else 60, 0.01)
+    X = (
+        counts
+        if form == "short"
+        else TfidfTransformer(norm="l1" if form == "shares" else "l2").fit_transform(counts)
+    )
+    model = kind((16, 16), (3, 3), max_iter=20, random_state=0).fit(X)
+    assert len(np.unique(model.pi_.argmax(axis=2))) > 100
+    assert np.median(model.transform(X).max(axis=1)) > 0.15
+
+
+@both_grids
+def test_the_scale_of_weights_does_not_matter(kind):
+    X = planted_bags(60, 40, 30).toarray() * np.linspace(0.01, 0.1, 40)
+    one, other = (kind(5, 2, max_iter=8, random_state=0).fit(scale * X) for scale in (1, 2**-20))
+    np.testing.assert_allclose(one.pi_, other.pi_, atol=1e-5)
+    np.testing.assert_allclose(one.score_samples(X) * 2**-20, other.score_samples(X * 2**-20), rtol=1e-4)
+    assert one.perplexity(X) == pytest.approx(other.perplexity(X * 2**-20), rel=1e-4)
+
+
+def test_a_given_pseudocount_is_in_the_units_of_the_weights():
+    X = np.array([[0.25, 0, 0.5], [0.125, 0, 0]])
+    model = CountingGrid(1, 1, pseudocount=0.125).fit(X)
+    np.testing.assert_allclose(model.pi_.ravel(), np.array([0.5, 0.125, 0.625]) / 1.25, rtol=1e-5)
+
+
+def test_light_tags_are_not_swamped():
+    X = planted_bags(60, 40, 30)
+    model = ComponentialCountingGrid(5, 2, random_state=0).fit(X)
+    np.testing.assert_allclose(model.embed(X, np.eye(60) / 2**20), model.embed(X, np.eye(60)), atol=1e-5)
+
+
+@pytest.mark.parametrize("weight", [0.4, 7.3])
+def test_held_out_weights_do_not_leak(weight, rng):
+    """One word a cell, and bags of unrelated words: nothing but a leak can beat guessing."""
+    X = weight * (rng.random((200, 100)) < 0.05)
+    model = ComponentialCountingGrid(10, 1, init=np.eye(100).reshape(10, 10, 100), max_iter=0).fit(X)
+    assert model.perplexity(X) > 100
+
+
+@both_grids
+def test_more_bags_do_no_harm_in_batches_of_any_size(kind):
+    X = planted_bags(1000, 300, 60, 0.05)
+    fitted = kind((8, 8), (2, 2), random_state=0).fit(X[:400])
+    before = fitted.perplexity(X[700:])
+    reached = []
+    for size in (1, 20, 300):
+        model = copy.deepcopy(fitted)
+        for first in range(400, 700, size):
+            model.partial_fit(X[first : first + size])
+            assert first % 50 > 1 or model.perplexity(X[700:]) < 1.005 * before
+        reached.append(model.perplexity(X[700:]))
+    assert max(reached) < before and np.ptp(reached) < 0.02 * before
+    assert np.array_equal(model.pi_, model.partial_fit(np.zeros((5, 300))).pi_)

@@ -6,12 +6,13 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import nbformat
 import numpy as np
 import papermill
 import pytest
 
 from stel_nbs import CountingGrid
-from stel_nbs.reproduce import experiment
+from stel_nbs.reproduce import experiment, runner
 from stel_nbs.reproduce.caltech import MissingData, download_caltech
 from stel_nbs.reproduce.datasets import random_split
 from stel_nbs.reproduce.experiment import Experiment, fit
@@ -22,7 +23,7 @@ from stel_nbs.reproduce.settings import experiment_names, settings_of
 def small_archive():
     inner, outer = io.BytesIO(), io.BytesIO()
     with tarfile.open(fileobj=inner, mode="w:gz") as tar:
-        for name in ("ibis/image_0001.jpg", "BACKGROUND_Google/tmp"):
+        for name in ("ibis/image_0001.jpg", "BACKGROUND_Google/tmp", "../../outside"):
             member = tarfile.TarInfo(f"101_ObjectCategories/{name}")
             member.size = 5
             tar.addfile(member, io.BytesIO(b"bytes"))
@@ -143,3 +144,22 @@ def test_missing_data_is_skipped_and_the_rest_runs(stel, tmp_path):
     assert {"executed.ipynb", "fig03_model.png", "fig03_model.pdf"} <= {
         path.name for path in folder.iterdir()
     }
+
+
+def test_a_dead_kernel_a_damaged_record_and_braces_stop_nothing(tmp_path, monkeypatch):
+    out = tmp_path / "run{a}"
+    (out / "demo/stels_counts").mkdir(parents=True)
+    (out / "demo/stels_counts/record.json").touch()
+    dying = nbformat.read(notebook_of("stels_diagrams"), 4)
+    dying.cells.append(nbformat.v4.new_code_cell("import os; os.kill(os.getpid(), 9)"))
+    dying.cells = [cell for cell in dying.cells if cell.metadata.get("tags") or "os.kill" in cell.source]
+    nbformat.write(dying, tmp_path / "dying.ipynb")
+    monkeypatch.setattr(
+        runner,
+        "notebook_of",
+        lambda name: tmp_path / "dying.ipynb" if name == "stels_diagrams" else notebook_of(name),
+    )
+    assert not runner.reproduce(["stels_diagrams", "grids_diagrams"], "demo", None, out, {})
+    index = (out / "index.html").read_text("utf-8")
+    assert "Kernel died" in index and "record.json is damaged" in index and "fig03_model.png" in index
+    assert (out / "demo/grids_diagrams/executed.ipynb").exists()

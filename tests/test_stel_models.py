@@ -1,12 +1,15 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
+from PIL import Image
+from skimage import data
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
-from stel_nbs import BayesianStelModel, NormalInverseWishart, StelModel
+from stel_nbs import BayesianStelModel, NormalInverseWishart, StelModel, load_images
 from stel_nbs.stels.descriptors import stel_descriptors
 from stel_nbs.stels.synthetic import planted_images
 
@@ -153,3 +156,59 @@ def test_bad_input(options, images, message):
 def test_a_job_too_large_is_refused():
     with pytest.raises(MemoryError, match="n_samples"):
         BayesianStelModel(n_samples=10**12, keep_samples=True).fit(np.ones((2, 50, 50)))
+
+
+def test_the_memory_check_counts_the_channels():
+    with pytest.raises(MemoryError, match="fewer channels"):
+        StelModel(2).fit(np.ones((2, 2, 2, 10**6), np.float32))
+
+
+@both_models
+@pytest.mark.parametrize("prior", [None, NormalInverseWishart(0.5, 0.05, 4.5, 0.001)])
+def test_channels_that_add_nothing_change_nothing(model, prior):
+    grey = data.lfw_subset()[:20].astype(np.float32)
+    expected = clone(model).set_params(colour_prior=prior).fit(grey)
+    flat = np.ones_like(grey)
+    for channels in (
+        [grey] * 3,
+        [flat, grey],
+        [grey, 1 - grey, flat],
+        [grey, *(np.round(tint * grey, 3) for tint in (0.8, 0.6))],
+    ):
+        images = np.stack(channels, axis=3)
+        fitted = clone(expected).fit(images)
+        assert np.array_equal(fitted.stels_, expected.stels_)
+        assert np.array_equal(fitted.score_samples(images), expected.score_samples(grey))
+        assert fitted.sample(2)[0].shape == (2, *images.shape[1:])
+        assert (
+            np.abs(fitted.repaint(images) - images).mean()
+            <= np.abs(expected.repaint(grey) - grey).mean() + 1e-6
+        )
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_grey_files_give_the_same_stels_however_they_are_read(mode, tmp_path):
+    for number, face in enumerate(data.lfw_subset()[:15]):
+        Image.fromarray((255 * face).astype(np.uint8)).convert(mode).save(tmp_path / f"{number}.png")
+    default, grey = (
+        BayesianStelModel(8, random_state=0).fit(load_images(tmp_path, (20, 20), grey).images)
+        for grey in (False, True)
+    )
+    assert np.array_equal(default.stels_, grey.stels_)
+
+
+def test_a_colour_in_a_few_pixels_is_information():
+    images = np.stack([planted_images(2, 6, 40, random_state=0).images] * 3, axis=3)
+    images[:, 20:22, 20:22, 2] += 0.2
+    assert StelModel(3).fit(images).channels_.encoder.shape == (3, 2)
+
+
+@pytest.mark.parametrize("kind", [partial(StelModel, 5), BayesianStelModel])
+@pytest.mark.parametrize("n_noisy", [0, 290])
+def test_with_hundreds_of_channels_the_image_is_followed(kind, n_noisy, rng):
+    planted = planted_images(5, 22, 16, 300, jitter=2, random_state=3)
+    planted.images[..., :n_noisy] = rng.normal(size=(22, 16, 16, n_noisy))
+    model = kind(random_state=0).fit(planted.images[:16])
+    truth = planted.labels[16:].ravel()
+    assert adjusted_rand_score(truth, np.tile(model.theta_.argmax(axis=0).ravel(), 6)) < 0.7
+    assert adjusted_rand_score(truth, model.predict(planted.images[16:]).ravel()) > 0.9

@@ -25,7 +25,7 @@ from ..vision.pooling import bags_of
 
 def _iteration(model: GridEstimator, counts: Any, after: int = 0, dense: bool = False) -> Callable[[], float]:
     "A function that runs the model's next iteration, once `after` of them are done."
-    geometry = model._geometry(counts.shape[1])
+    counts, geometry, _ = model._training(counts)
     bags = LocalShards(counts, geometry, model._shard_maker(), map)
     for shard in bags.shards if dense else []:
         shard.bags.suit_blas = lambda live_share: True  # type: ignore[attr-defined]

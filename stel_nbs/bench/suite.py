@@ -20,6 +20,7 @@ from .timing import Inputs
 from .topics import topic_rows
 from ..compiled.kernels import native_pools
 from ..limits import check_choice
+from ..writing import write_text
 
 GROUPS = {
     "stels": sampler_rows,
@@ -61,5 +62,5 @@ def run_suite(names: list[str], data: Path | None, out: Path | None, quick: bool
     cv2.setNumThreads(threads)
     table = pd.DataFrame(rows)
     if out:
-        table.to_csv(out, index=False)
+        write_text(out, table.to_csv(index=False))
     return table

@@ -6,24 +6,30 @@
 __all__ = ['grid_for', 'map_images']
 
 # %% ../../nbs/commands/mapping.ipynb #3f6f27cd
+import math
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from .folders import output_folder, read_small, save_picture, typical_size
+from .folders import read_small, report_skipped, save_picture, thin_evenly, typical_size
+from .outputs import OutputFolder
 from ..grids.explorer import write_explorer
 from ..grids.models import ComponentialCountingGrid
 from ..grids.plots import paste_patches
-from ..limits import check_choice
-from ..saving import save_model
+from ..grids.windows import Geometry
+from ..limits import check_choice, check_size
+from ..saving.archive import save_model
 from ..vision.arrays import resize
+from ..vision.images import Collection
 from ..vision.pooling import bags_of
 from ..vision.sift import DenseSift
 from ..vision.words import VisualWords, mean_patches
 
-_SECTIONS, _N_WORDS = (4, 4), 64
+_SECTIONS = (4, 4)
+_N_WORDS = 64
+_MOST_FRAMES = 1000
 
 
 def grid_for(window: tuple[int, int], n_images: int) -> tuple[int, int]:
@@ -33,13 +39,19 @@ def grid_for(window: tuple[int, int], n_images: int) -> tuple[int, int]:
 
 
 def map_images(
-    source: Path, out: Path, grid: tuple[int, int] | None, words: str, seed: int, overwrite: bool
+    collection: Collection, out: Path, grid: tuple[int, int] | None, words: str, seed: int, overwrite: bool
 ) -> None:
     "Write `index.html`, `grid.png`, `positions.csv` and `model.npz` to `out`."
     check_choice(words, "--words", "colour", "sift")
-    with output_folder(out, source, overwrite) as results:
-        images = read_small(source, 256 if words == "sift" else 128)
-        window, size = typical_size(images, 200), typical_size(images, 200**2 if words == "sift" else 48**2)
+    check_size(grid or 1, "--grid")
+    with OutputFolder(out, overwrite, collection.path, collection.files) as folder:
+        folder.reserve(["index.html", "grid.png", "positions.csv", "model.npz"])
+        results = folder.scratch
+        most = _MOST_FRAMES if collection.is_video else math.inf
+        images = thin_evenly(read_small(collection, 256 if words == "sift" else 128, most), most)
+        window = typical_size(images.values(), 200)
+        size = typical_size(images.values(), 200**2 if words == "sift" else 48**2)
+        grid = Geometry(grid or grid_for(window, len(images)), window, (1, 1), _N_WORDS).grid  # or a refusal
         sift, vocabulary = (
             DenseSift(size=size),
             VisualWords(_N_WORDS, tessellation=_SECTIONS, random_state=seed, n_jobs=-1),
@@ -51,7 +63,7 @@ def map_images(
         maps = vocabulary.fit(described).word_maps(described)
         X = bags_of(maps, _N_WORDS, _SECTIONS)
         model = ComponentialCountingGrid(
-            grid or grid_for(window, len(images)),
+            grid,
             window,
             _SECTIONS,
             max_iter=50,
@@ -80,6 +92,7 @@ def map_images(
             results / "positions.csv", index=False, float_format="%.4f", errors="backslashreplace"
         )
         save_model(make_pipeline(*[sift] * (words == "sift"), vocabulary, model), results / "model.npz")
+    report_skipped(collection)
     print(
         f"{len(images)} images on a {'×'.join(map(str, model.pi_.shape[:2]))} grid. Open {out / 'index.html'}"
     )

@@ -7,22 +7,35 @@ __all__ = ['label_picture', 'segment_folder']
 
 # %% ../../nbs/commands/segment.ipynb #1db152a5
 import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from tqdm import tqdm
 
-from .folders import output_folder, read_small, save_picture, typical_size
+from stel_nbs.commands.folders import (
+    Named,
+    read_small,
+    report_skipped,
+    sample_at_random,
+    save_picture,
+    stems_of,
+    typical_size,
+)
+from .outputs import OutputFolder
 from ..compiled.kernels import Array
-from ..limits import check_size, require_memory
-from ..saving import load_model, save_model
+from ..limits import check_count, check_size, require_memory
+from ..saving.archive import load_model, save_model
 from ..stels.bayesian import BayesianStelModel
 from ..stels.em import StelModel
 from ..stels.estimator import StelEstimator
+from ..stels.inputs import MOST_STELS
 from ..stels.plots import overlay, plot_segments, plot_stels
 from ..vision.arrays import resize, to_colour, to_grey
-from ..vision.images import stream_images
+from ..vision.images import Collection
 
 _ON_THE_SHEET, _MOST_LEARNT = 36, 500
 _MOST_PARTS = 10  # colour photographs can support twenty, which no one can tell apart on a sheet
@@ -33,38 +46,74 @@ def _working_copy(picture: Array, size: tuple[int, ...], grey: bool) -> Array:
 
 
 def _learn(
-    folder: Path, n_stels: int | None, size: tuple[int, int] | None, grey: bool, seed: int
+    pictures: list[Array], n_stels: int | None, size: tuple[int, int] | None, grey: bool, seed: int
 ) -> StelEstimator:
-    images = read_small(folder, max(128, *check_size(size or 1, "--size")))
-    if len(images) < 2:
+    if len(pictures) < 2:
         raise ValueError(
-            f"{folder} holds one image. Stels are what several images share: add more, or pass --model."
+            "There is one image. Stels are what several images share: add more, or pass --model."
         )
-    size = size or typical_size(
-        images, min(64**2, int(np.median([image[..., 0].size for image in images.values()])))
-    )
-    grey = grey or all(np.ptp(image, axis=2).max() < 1e-6 for image in images.values())
-    pictures = list(images.values())[:: -(-len(images) // _MOST_LEARNT)]
+    area = min(64**2, int(np.median([picture[..., 0].size for picture in pictures])))
+    size = size or typical_size(pictures, area)
+    grey = grey or all(np.ptp(picture, axis=2).max() < 1e-6 for picture in pictures)
     require_memory(24 * size[0] * size[1] * len(pictures), "This working size", "lower --size")
     model = BayesianStelModel(_MOST_PARTS) if n_stels is None else StelModel(n_stels)
     model.set_params(random_state=seed, n_jobs=-1, verbose=True)
     return model.fit([_working_copy(picture, size, grey) for picture in pictures]).set_params(verbose=False)
 
 
+def _load(saved: Path) -> StelEstimator:
+    model = load_model(saved)
+    if not isinstance(model, StelEstimator) or model.image_shape_[2:] not in [(), (1,), (3,)]:
+        raise ValueError(f"{saved} does not hold a stel model of grey or colour images.")
+    return model
+
+
 def label_picture(model: StelEstimator, picture: Array) -> Array:
     "The stel of each pixel of a `picture` of any size, as `uint8`."
-    (shares,) = model.predict_proba(
-        [_working_copy(picture, model.image_shape_, grey=len(model.colour_prior_.mean) == 1)]
-    )
-    labels, best = np.zeros(picture.shape[:2], np.uint8), np.zeros(picture.shape[:2], np.float32)
+    working = _working_copy(picture, model.image_shape_, grey=model.image_shape_[2:] != (3,))
+    (shares,) = model.predict_proba([working])
+    labels = np.zeros(picture.shape[:2], np.uint8)
+    best = np.zeros(picture.shape[:2], np.float32)
     for stel, share in enumerate(shares):
         enlarged = resize(share, picture.shape[:2])
-        labels[enlarged > best], best = stel, np.maximum(best, enlarged)
+        labels[enlarged > best] = stel
+        best = np.maximum(best, enlarged)
     return labels
 
 
+def _few_at_a_time(job: Callable[[str, Array], Named], images: Iterable[Named]) -> Iterator[Named]:
+    "`job` on threads, in order. A photograph at its own size takes hundreds of megabytes, so few are held."
+    n_threads = min(4, cpu_count())
+    running: deque[Future[Named]] = deque()
+    with ThreadPoolExecutor(n_threads) as pool:  # which waits, so no thread writes after a failure
+        for name, picture in images:
+            running.append(pool.submit(job, name, picture))
+            if len(running) > n_threads:
+                yield running.popleft().result()
+        for future in running:
+            yield future.result()
+
+
+def _write(model: StelEstimator, collection: Collection, stems: dict[str, str], results: Path) -> None:
+    def write(name: str, picture: Array) -> Named:
+        labels = label_picture(model, picture)
+        tinted = overlay(picture, labels)
+        save_picture(labels, results / "labels" / f"{stems[name]}.png")
+        save_picture(tinted, results / "overlays" / f"{stems[name]}.png")
+        return name, resize(tinted, [max(1, 160 * side // max(labels.shape)) for side in labels.shape])
+
+    images = (named for named in collection.read() if named[0] in stems)
+    written = tqdm(_few_at_a_time(write, images), "labelling", len(stems), unit=" images")
+    sheet = dict(entry for number, entry in enumerate(written) if number < _ON_THE_SHEET)
+    plot_stels(model, tile=1.5).savefig(results / "stels.png")
+    titles = [name[-18:].encode(errors="replace").decode() for name in sheet]
+    with warnings.catch_warnings(action="ignore"):  # the font lacks some scripts, and draws boxes for them
+        plot_segments(list(sheet.values()), model.n_stels_, titles).savefig(results / "sheet.png")
+    save_model(model, results / "model.npz")
+
+
 def segment_folder(
-    folder: Path,
+    collection: Collection,
     out: Path,
     saved: Path | None,
     n_stels: int | None,
@@ -76,31 +125,16 @@ def segment_folder(
     "Write `stels.png`, `labels/`, `overlays/`, `sheet.png` and `model.npz` to `out`."
     if saved and (n_stels or size or grey):
         raise ValueError("--stels, --size and --grey shape a new model, so they cannot go with --model.")
-    with output_folder(out, folder, overwrite) as results:
-        model = load_model(saved) if saved else _learn(folder, n_stels, size, grey, seed)
-        if not isinstance(model, StelEstimator) or len(model.colour_prior_.mean) not in (1, 3):
-            raise ValueError(f"{saved} does not hold a stel model of grey or colour images.")
-
-        def write(name: str, picture: Array) -> tuple[str, Array]:
-            labels = label_picture(model, picture)
-            save_picture(labels, results / "labels" / f"{name}.png")
-            save_picture(tinted := overlay(picture, labels), results / "overlays" / f"{name}.png")
-            return name, resize(tinted, [max(1, 160 * side // max(labels.shape)) for side in labels.shape])
-
-        # A few at a time, because a photograph at its own size takes hundreds of megabytes.
-        pool = Parallel(
-            min(4, cpu_count()), prefer="threads", return_as="generator", pre_dispatch="n_jobs", batch_size=1
-        )
-        written = tqdm(
-            pool(delayed(write)(*named) for named in stream_images(folder)), "labelling", unit=" images"
-        )
-        sheet = dict(entry for number, entry in enumerate(written) if number < _ON_THE_SHEET)
-        plot_stels(model, tile=1.5).savefig(results / "stels.png")
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # the font lacks some scripts, and draws boxes for them
-            plot_segments(list(sheet.values()), model.n_stels_, [name[-18:] for name in sheet]).savefig(
-                results / "sheet.png"
-            )
-        save_model(model, results / "model.npz")
+    check_count(n_stels or 1, "--stels", 1, MOST_STELS)
+    longest = max(128, *check_size(size or 1, "--size"))
+    model = _load(saved) if saved else None
+    with OutputFolder(out, overwrite, collection.path, collection.files) as folder:
+        folder.reserve(["stels.png", "sheet.png", "model.npz"])
+        n_learnt = 0 if saved else _MOST_LEARNT
+        names, pictures = sample_at_random(read_small(collection, longest, n_learnt), n_learnt, seed)
+        stems = stems_of(names)
+        folder.reserve(f"{kind}/{stem}.png" for kind in ("labels", "overlays") for stem in stems.values())
+        model = model or _learn(pictures, n_stels, size, grey, seed)
+        _write(model, collection, stems, folder.scratch)
+    report_skipped(collection)
     print(f"{model.n_stels_} stels. Look at {out / 'sheet.png'}")

@@ -12,18 +12,32 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.ndimage import uniform_filter
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..compiled.kernels import Array
-from .counts import as_word_maps, counts_for
+from ..fitted import Estimator
+from .counts import as_counts, columns_of, counts_for
 from .epitome import LayeredEpitome
 from .models import ComponentialCountingGrid, CountingGrid
-from ..limits import check_choice
+from ..limits import check_choice, check_count
+from ..vision.pooling import as_word_maps
 from ..vision.svm import encode_labels, flatten, intersection_kernel, one_against_all, signed_margin
 
 
-class GridClassifier(ClassifierMixin, BaseEstimator):
+def _features(model: Any, bags: Any, n_steps: int) -> Array:
+    "What the SVM sees of each bag."
+    if isinstance(model, ComponentialCountingGrid):
+        weights = model.early_theta(bags, n_steps)
+    else:
+        weights = np.asarray(model.transform(bags))
+    if isinstance(model, CountingGrid):
+        maps = weights.reshape(-1, *model.pi_.shape[:2])
+        weights = uniform_filter(maps, (1, *model.window_), mode="wrap").reshape(weights.shape)
+    return flatten(weights.clip(0), 0.5)
+
+
+class GridClassifier(ClassifierMixin, Estimator):
     """Classify bags of words with a grid model.
 
     Parameters
@@ -36,6 +50,13 @@ class GridClassifier(ClassifierMixin, BaseEstimator):
     ----------
     models_ : the fitted models: one for each of `classes_`, or one in all.
     """
+
+    classes_: Array
+    models_: list[Any]
+    n_steps_: int  # this and the rest are for a pooled model only
+    features_: Array
+    weights_: Array
+    biases_: Array
 
     def __init__(
         self,
@@ -56,56 +77,46 @@ class GridClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _bags(self, X: Any, reset: bool) -> Any:
-        return as_word_maps(X) if isinstance(self.model, LayeredEpitome) else counts_for(self, X, reset)
-
-    def _features(self, bags: Any) -> Array:
-        (model,) = self.models_
-        weights = (
-            model.early_theta(bags, self.n_steps)
-            if isinstance(model, ComponentialCountingGrid)
-            else model.transform(bags)
-        )
-        if isinstance(model, CountingGrid):
-            weights = uniform_filter(
-                weights.reshape(-1, *model.pi_.shape[:2]), (1, *model.window_), mode="wrap"
-            ).reshape(weights.shape)
-        return flatten(weights.clip(0), 0.5)
-
     def fit(self, X: Any, y: Any) -> Self:
         "Fit the models, and for a pooled model the SVMs."
         check_choice(self.strategy, "strategy", "per_class", "pooled")
-        bags = self._bags(X, reset=True)
-        self.classes_, targets = encode_labels(y, bags.shape[0])
+        n_steps = check_count(self.n_steps, "n_steps")
         model = ComponentialCountingGrid() if self.model is None else clone(self.model)
         if self.random_state is not None:
             model.set_params(random_state=self.random_state)
-        if (
-            isinstance(model, LayeredEpitome) and model.n_words is None
-        ):  # every class needs the whole vocabulary
-            model.set_params(n_words=int(bags.max()) + 1)
-        if self.strategy == "per_class":
-            fits = (
-                delayed(clone(model).fit)(bags[targets == target]) for target in range(len(self.classes_))
-            )
-            self.models_ = Parallel(self.n_jobs, prefer="threads", verbose=10 * self.verbose)(fits)
+        if isinstance(model, LayeredEpitome):
+            bags: Any = as_word_maps(X)
+            columns = {}
+            model.set_params(n_words=model.n_words or int(bags.max()) + 1)  # every class needs them all
         else:
-            self.models_ = [model.set_params(n_jobs=self.n_jobs or model.n_jobs).fit(bags)]
-            self.features_ = self._features(bags)
-            self.weights_, self.biases_ = one_against_all(
-                repeat(intersection_kernel(self.features_, n_jobs=self.n_jobs)), targets, self.C
-            )
-        return self
+            bags = as_counts(X)
+            columns = columns_of(X)
+        classes, targets = encode_labels(y, bags.shape[0])
+        if self.strategy == "per_class":
+            fits = (delayed(clone(model).fit)(bags[targets == target]) for target in range(len(classes)))
+            models = Parallel(self.n_jobs, prefer="threads", verbose=10 * self.verbose)(fits)
+            return self._commit(classes_=classes, models_=models, **columns)
+        model.set_params(n_jobs=self.n_jobs or model.n_jobs).fit(bags)
+        features = _features(model, bags, n_steps)
+        gram = intersection_kernel(features, n_jobs=self.n_jobs)
+        weights, biases = one_against_all(repeat(gram), targets, self.C)
+        return self._commit(
+            classes_=classes,
+            models_=[model],
+            n_steps_=n_steps,
+            features_=features,
+            weights_=weights,
+            biases_=biases,
+            **columns,
+        )
 
     def class_scores(self, X: Any) -> Array:
         "(T, classes): log-likelihoods for a model a class, decision values for a pooled one."
         check_is_fitted(self, "models_")
-        bags = self._bags(X, reset=False)
+        bags = as_word_maps(X) if isinstance(self.models_[0], LayeredEpitome) else counts_for(self, X)
         if len(self.models_) == 1:
-            return (
-                intersection_kernel(self._features(bags), self.features_, self.n_jobs) @ self.weights_.T
-                + self.biases_
-            )
+            features = _features(self.models_[0], bags, self.n_steps_)
+            return intersection_kernel(features, self.features_, self.n_jobs) @ self.weights_.T + self.biases_
         return np.column_stack(
             Parallel(self.n_jobs, prefer="threads")(
                 delayed(model.score_samples)(bags) for model in self.models_

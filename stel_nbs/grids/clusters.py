@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ..compiled.kernels import Array, Mapper
 from .counting import Expectation
-from .counts import as_counts
+from .counts import as_counts, in_words, unit_of
 from .learning import shards_of
 from .products import Bags
 from .windows import Geometry
@@ -30,18 +30,22 @@ class Shard(Protocol):
 
 
 class LocalShards:
-    "The bags of a CSR matrix, shared among threads."
+    "The bags of a CSR matrix, shared among threads. They hold `n_tokens` words, each of weight `unit`."
 
     def __init__(self, counts: Any, geometry: Geometry, make: Callable[[Bags], Shard], spread_out: Mapper):
-        parts = shards_of(counts, geometry)
+        total = counts.data.sum(dtype=float)
+        self.unit = unit_of(total, counts.nnz)
+        self.n_tokens = total / self.unit
+        self.counts = in_words(counts, self.unit)
+        parts = shards_of(self.counts, geometry)
         tables = (len(parts) + 5) * len(geometry.boxes) * geometry.n_words * geometry.plane
         require_memory(
             4 * (tables + counts.shape[0] * geometry.span),
             "This fit",
             "use a smaller grid, or give the bags to partial_fit in batches",
         )
-        self.counts, self.spread_out, self.shards = counts, spread_out, [make(bags) for bags in parts]
-        self.n_tokens = counts.data.sum(dtype=float)
+        self.spread_out = spread_out
+        self.shards = [make(bags) for bags in parts]
 
     def take(self, rows: Array) -> Any:
         "Some of the bags, as a CSR matrix."
@@ -71,9 +75,13 @@ class DaskShards:
         self.dask, array = dask, array.rechunk({1: -1})
         blocks = [block for block, size in zip(array.to_delayed().ravel(), array.chunks[0]) if size]
         self.edges = np.unique(np.cumsum([0, *array.chunks[0]]))
-        self.counts = dask.persist(*map(dask.delayed(as_counts), blocks))
+        checked = dask.persist(*map(dask.delayed(as_counts), blocks))
+        sizes = dask.compute(*((counts.data.sum(dtype="float64"), counts.nnz) for counts in checked))
+        total, n_entries = map(sum, zip(*sizes))
+        self.unit = unit_of(total, n_entries)
+        self.n_tokens = total / self.unit
+        self.counts = dask.persist(*(dask.delayed(in_words)(counts, self.unit) for counts in checked))
         self.shards = [dask.delayed(make)(dask.delayed(Bags)(counts, geometry)) for counts in self.counts]
-        self.n_tokens = sum(dask.compute(*(counts.data.sum(dtype="float64") for counts in self.counts)))
 
     def take(self, rows: Array) -> Any:
         "Some of the bags, as a CSR matrix. `rows` must be sorted."

@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..compiled.kernels import Array
-from .counts import as_word_maps
 from .models import ComponentialCountingGrid
 from .windows import Geometry
-from ..limits import check_count
-from ..vision.pooling import bags_of
+from ..vision.pooling import as_word_maps, bags_of
 
 
 def plain_epitome_step(words: Array, theta: Array, pi: Array) -> tuple[Array, Array]:
@@ -51,7 +49,7 @@ class LayeredEpitome(ComponentialCountingGrid):
         *,
         n_words: int | None = None,
         alpha: float = 1.0,
-        pseudocount: float = 0.05,
+        pseudocount: float | str = "auto",
         init: Any = "annealed",
         max_iter: int = 100,
         tol: float = 1e-4,
@@ -70,22 +68,27 @@ class LayeredEpitome(ComponentialCountingGrid):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _counts(self, X: Any, reset: bool) -> Any:
-        if reset:
-            known = self.n_words if isinstance(self.init, str) or self.n_words else np.shape(self.init)[-1]
-            n_words = None if known is None else check_count(known, "n_words")
+    def _training(self, X: Any) -> tuple[Any, Geometry, dict[str, Any]]:
+        maps = as_word_maps(X)
+        if self.n_words is not None:
+            n_words = self.n_words
+        elif isinstance(self.init, str):
+            n_words = int(maps.max()) + 1
         else:
-            n_words = self.pi_.shape[2]
-        maps = as_word_maps(X, n_words)
-        if reset:
-            self.window_ = maps.shape[1:]
-        elif maps.shape[1:] != tuple(self.window_):
-            raise ValueError(f"The epitome was fitted on maps of shape {self.window_}; got {maps.shape[1:]}.")
-        return bags_of(maps, n_words or int(maps.max()) + 1, self.window_)
+            n_words = np.shape(self.init)[-1]
+        window = maps.shape[1:]
+        grid = [side * 3 // 2 for side in window] if self.grid is None else self.grid
+        counts = bags_of(maps, n_words, window)
+        return counts, Geometry(grid, window, window, counts.shape[1]), {}
 
-    def _geometry(self, n_columns: int) -> Geometry:
-        grid = [side * 3 // 2 for side in self.window_] if self.grid is None else self.grid
-        return Geometry(grid, self.window_, self.window_, n_columns)
+    def _word_maps(self, words: Any) -> Array:
+        maps = super()._word_maps(words)
+        if maps.shape[1:] != self.window_:
+            raise ValueError(f"The epitome was fitted on maps of shape {self.window_}; got {maps.shape[1:]}.")
+        return maps
+
+    def _counts(self, X: Any) -> Any:
+        return bags_of(self._word_maps(X), self.pi_.shape[2], self.window_)
 
     def predict(self, words: Any) -> Array:
         "Each pixel's layer (T, H, W): 0 for the main one, 1 for anything else. `layers` tells more."

@@ -10,16 +10,17 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm, trange
 
 from ..compiled.kernels import Array, Mapper, workers
+from ..fitted import Estimator, fitted_state
 from .clusters import DaskShards, LocalShards, Shard
 from .counting import Expectation
-from .counts import counts_for, halves
+from .counts import as_counts, columns_of, counts_for, halves, in_words
 from .inference import word_probabilities
-from .learning import SHARPNESS, Learner, anneal, random_pi, shards_of
+from .learning import SHARPNESS, Learner, anneal, pseudocount_for, random_pi, shards_of
 from .products import Bags
 from .windows import Geometry
 from ..limits import check_choice, check_count, check_number, require_memory
@@ -40,19 +41,30 @@ def _has_converged(history: list[float], least_gain: float) -> bool:
     )
 
 
-class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     "A grid π and what can be done with it. Subclasses supply the E-step."
 
     grid: Any
     window: Any
     tessellation: Any
-    pseudocount: float
+    pseudocount: float | str
     init: Any
     max_iter: int
     tol: float
     random_state: Any
     n_jobs: int | None
     verbose: bool
+
+    pi_: Array
+    window_: tuple[int, int]
+    tessellation_: tuple[int, int]
+    unit_: float
+    pseudocount_: float
+    cell_mass_: Array  # the expected counts behind each cell of π, in words
+    n_tokens_: float
+    history_: Array
+    n_iter_: int
+    n_batches_: int
 
     def _shard_maker(self) -> Callable[[Bags], Shard]:
         raise NotImplementedError
@@ -69,11 +81,23 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         "A shard whose next step is an E-step at convergence."
         return self._shard_maker()(bags)
 
-    def _counts(self, X: Any, reset: bool) -> Any:
-        return counts_for(self, X, reset)
+    def _training(self, X: Any) -> tuple[Any, Geometry, dict[str, Any]]:
+        "The checked counts to fit on, their geometry, and what to remember of their columns."
+        if hasattr(X, "to_delayed"):
+            counts = X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
+        else:
+            counts = as_counts(X)
+        columns = columns_of(X)
+        return counts, Geometry(self.grid, self.window, self.tessellation, counts.shape[1]), columns
 
-    def _geometry(self, n_columns: int) -> Geometry:
-        return Geometry(self.grid, self.window, self.tessellation, n_columns)
+    def _counts(self, X: Any) -> Any:
+        "New bags, checked against the fit, in their own units."
+        return counts_for(self, X)
+
+    def _words(self, X: Any) -> Any:
+        "New bags, checked, in words."
+        check_is_fitted(self, "pi_")
+        return in_words(self._counts(X), self.unit_)
 
     def _fitted(self) -> Geometry:
         "The geometry that `pi_` was fitted with, whatever has happened to the parameters since."
@@ -88,7 +112,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def _start(
         self, bags: LocalShards | DaskShards, n_bags: int, geometry: Geometry, spread_out: Mapper
     ) -> Learner:
-        pseudocount = check_number(self.pseudocount, "pseudocount")
+        pseudocount = pseudocount_for(self.pseudocount, bags.n_tokens, bags.unit, geometry)
         if not isinstance(self.init, str):
             pi, shape = np.asarray(self.init, np.float32), (*geometry.grid, geometry.n_words)
             if pi.shape != shape or not np.isfinite(pi).all() or pi.min() < 0 or pi.sum(axis=2).min() <= 0:
@@ -110,17 +134,13 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def fit(self, X: Any, y: Any = None) -> Self:
         "Learn the grid from counts (T, sections × Z): dense, sparse, or a chunked Dask array."
-        max_iter, tol = check_count(self.max_iter, "max_iter", 0), check_number(self.tol, "tol")
-        if on_cluster := hasattr(X, "to_delayed"):
-            counts = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
-            validate_data(self, counts, skip_check_array=True)
-        else:
-            counts = self._counts(X, reset=True)
-        geometry, history = self._geometry(counts.shape[1]), []
+        max_iter = check_count(self.max_iter, "max_iter", 0)
+        tol = check_number(self.tol, "tol")
+        counts, geometry, columns = self._training(X)
+        shards = DaskShards if hasattr(counts, "to_delayed") else LocalShards
+        history = []
         with workers(self.n_jobs) as spread_out:
-            bags = (DaskShards if on_cluster else LocalShards)(
-                counts, geometry, self._shard_maker(), spread_out
-            )
+            bags = shards(counts, geometry, self._shard_maker(), spread_out)
             if bags.n_tokens == 0:
                 raise ValueError("Every bag in X is empty, so there is nothing to learn from.")
             learner = self._start(bags, counts.shape[0], geometry, spread_out)
@@ -128,34 +148,53 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                 history.append(self._iterate(learner, bags.step))
                 if _has_converged(history, tol * bags.n_tokens):
                     break
-        self.pi_, self.cell_mass_, self.window_, self.tessellation_ = (
-            learner.pi,
-            learner.totals,
-            geometry.window,
-            geometry.tessellation,
+        even_mass = bags.n_tokens / geometry.n_cells + learner.pseudocount * geometry.n_words
+        return self._commit(
+            pi_=learner.pi,
+            window_=geometry.window,
+            tessellation_=geometry.tessellation,
+            unit_=bags.unit,
+            pseudocount_=learner.pseudocount * bags.unit,
+            cell_mass_=learner.totals if history else np.full(geometry.n_cells, even_mass),
+            n_tokens_=float(bags.n_tokens),
+            history_=np.array(history) * bags.unit,
+            n_iter_=len(history),
+            n_batches_=1,
+            **columns,
         )
-        self.history_, self.n_iter_, self.n_batches_ = np.array(history), len(history), 1
-        return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        "Learn from one more batch of bags. The first batch lays out the grid, so make it a fair sample."
+        "Learn from one more batch of bags, of any size. The first batch lays out the grid, so make it a fair sample."
         if not hasattr(self, "pi_"):
             return self.fit(X)
-        geometry, counts, fading = self._fitted(), self._counts(X, reset=False), (self.n_batches_ + 1) ** -0.6
+        geometry = self._fitted()
+        counts = self._words(X)
+        if counts.nnz == 0:
+            return self
+        n_new = counts.data.sum(dtype=float)
+        n_tokens = self.n_tokens_ + n_new
+        kept = (self.n_tokens_ / n_tokens) ** 2
+        earlier = self.pseudocount_ / self.unit_
+        n_remembered = max(0, self.cell_mass_.sum(dtype=float) - earlier * self.pi_.size)
+        pseudocount = pseudocount_for(self.pseudocount, kept * n_remembered + n_new, self.unit_, geometry)
+        top_up = max(0, pseudocount - kept * earlier)  # the earlier one fades with the rest
+        parts = shards_of(counts, geometry)
         with workers(self.n_jobs) as spread_out:
-            learner = Learner(
-                self.pi_, geometry, fading * check_number(self.pseudocount, "pseudocount"), spread_out
-            )
-            learner.remember((1 - fading) * self.cell_mass_)
-            parts = shards_of(counts, geometry)
-            self._iterate(
-                learner,
-                lambda table: list(
-                    spread_out(lambda bags: self._settled_shard(bags, table).step(table), parts)
-                ),
-            )
-        self.pi_, self.cell_mass_, self.n_batches_ = learner.pi, learner.totals, self.n_batches_ + 1
-        return self
+
+            def step(table: Array) -> list[Expectation]:
+                return list(spread_out(lambda bags: self._settled_shard(bags, table).step(table), parts))
+
+            learner = Learner(self.pi_, geometry, top_up, spread_out)
+            learner.remember(kept * self.cell_mass_)
+            self._iterate(learner, step)
+        changes = {
+            "pi_": learner.pi,
+            "pseudocount_": pseudocount * self.unit_,
+            "cell_mass_": learner.totals,
+            "n_tokens_": float(n_tokens),
+            "n_batches_": self.n_batches_ + 1,
+        }
+        return self._commit(**fitted_state(self) | changes)
 
     def _table(self, geometry: Geometry) -> Array:
         return geometry.table_of(geometry.planes_of(self.pi_))
@@ -181,13 +220,12 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def transform(self, X: Any) -> Array:
         "Each bag's weights on the windows (T, L), summing to one: θ, or a counting grid's posterior."
         positions = self._fitted().positions
-        weights = self._weights(self._counts(X, reset=False)).take(positions, axis=1)
+        weights = self._weights(self._words(X)).take(positions, axis=1)
         return np.divide(weights, weights.sum(axis=1, keepdims=True), out=weights)
 
     def score_samples(self, X: Any) -> Array:
         "Each bag's log-likelihood, as a sequence of words."
-        check_is_fitted(self, "pi_")
-        return self._place(self._counts(X, reset=False), lambda _, log_likelihoods: log_likelihoods)
+        return self._place(self._words(X), lambda _, log_likelihoods: log_likelihoods * self.unit_)
 
     def score(self, X: Any, y: Any = None) -> float:
         "Minus the log of the held-out `perplexity`: higher is better, and a larger grid is not favoured."
@@ -196,7 +234,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def perplexity(self, X: Any, random_state: Any = 0) -> float:
         "Place each bag by a random half of its words, and return exp(−mean log-probability) of the other half."
         geometry = self._fitted()
-        seen, unseen = halves(self._counts(X, reset=False), random_state)
+        seen, unseen = (in_words(half, self.unit_) for half in halves(self._counts(X), random_state))
         if unseen.nnz == 0:
             raise ValueError("X has too few words to hold any out.")
         table, (edges, starts, counts) = self._table(geometry).ravel(), Bags(unseen, geometry).rows
@@ -214,7 +252,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def components_(self) -> Array:
         "H (L, sections × Z): row l is the window whose top left corner is cell l."
         geometry = self._fitted()
-        columns = np.arange(geometry.n_words * np.prod(geometry.tessellation))
+        columns = np.arange(geometry.n_columns)
         require_memory(
             12 * geometry.n_cells * len(columns), "components_", "use pi_, which holds the same information"
         )

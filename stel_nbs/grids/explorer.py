@@ -8,7 +8,7 @@ __all__ = ['write_explorer']
 # %% ../../nbs/grids/explorer.ipynb #0969828f
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,9 @@ from PIL import Image
 from ..bundle import render
 from ..compiled.kernels import Array
 from .estimator import GridEstimator
-from ..vision.arrays import as_picture, to_bytes
+from .vocabulary import words_by_column
+from ..vision.arrays import as_images, as_picture, to_bytes
+from ..writing import write_text
 
 _THUMBNAIL, _MOST_WINDOWS = 128, 40
 
@@ -40,36 +42,33 @@ def write_explorer(
     path: str | Path,
     titles: Sequence[str],
     *,
-    vocabulary: Sequence[str] | None = None,
+    vocabulary: Sequence[str] | Mapping[str, int] | None = None,
     images: Sequence[Array] | Array | None = None,
     background: Array | None = None,
 ) -> None:
     """Write the page for some bags, whose `weights` come from `model.transform`, to `path`, replacing any file there.
 
-    For text, give the `vocabulary`: each cell then shows its top word. For pictures, give the `images`
+    For text, give the `vocabulary`, as a list or a vectorizer's dict: each cell then shows its top word. For pictures, give the `images`
     and a `background` picture of the grid, such as `model.pi_ @ colours`.
     """
     if np.shape(weights)[1:] != (model.pi_[..., 0].size,):
         raise ValueError(
             f"weights must be model.transform(X), with a column for each cell; got {np.shape(weights)}."
         )
-    for name, given, expected in [
-        ("titles", titles, len(weights)),
-        ("images", images, len(weights)),
-        ("vocabulary", vocabulary, model.pi_.shape[2]),
-    ]:
-        if given is not None and len(given) != expected:
-            raise ValueError(f"{name} must have {expected} entries; got {len(given)}.")
+    weights = np.asarray(weights)
+    images = None if images is None else as_images(images)
+    words = None if vocabulary is None else words_by_column(vocabulary, model.pi_.shape[2])
+    for name, given in [("titles", titles), ("images", images)]:
+        if given is not None and len(given) != len(weights):
+            raise ValueError(f"{name} must have {len(weights)} entries; got {len(given)}.")
     top_words = np.argsort(-model.pi_, axis=2)[..., :6].reshape(weights.shape[1], -1)
     data = {
         "grid": model.pi_.shape[:2],
         "window": model.window_,
         "titles": list(map(str, titles)),
         "windows": list(map(_heaviest, weights)),
-        "words": None
-        if vocabulary is None
-        else np.array(list(map(str, vocabulary)), object)[top_words].tolist(),
+        "words": None if words is None else np.array(words, object)[top_words].tolist(),
         "thumbnails": None if images is None else [_data_url(image, "jpeg", _THUMBNAIL) for image in images],
         "background": None if background is None else _data_url(background, "png", 2048),
     }
-    Path(path).expanduser().write_text(render("explorer.html", data=data), encoding="utf-8")
+    write_text(path, render("explorer.html", data=data))

@@ -16,15 +16,15 @@ from ..compiled.kernels import Array, workers
 from .clusters import Shard
 from .componential import Mixtures
 from .counting import Expectation, counting_step, locate, log2_table
-from .counts import as_counts, as_word_maps
+from .counts import as_counts, in_words, unit_of
 from .estimator import GridEstimator
 from .inference import infer_theta
 from .layers import Layers, find_layers
-from .learning import Learner, shards_of
+from .learning import Learner, pseudocount_for, shards_of
 from .products import Bags
 from .windows import Geometry
 from ..limits import check_count, check_number
-from ..vision.pooling import bags_of
+from ..vision.pooling import as_word_maps, bags_of
 
 
 class _Placements:
@@ -42,7 +42,7 @@ class CountingGrid(GridEstimator):
     ----------
     grid, window : E and W, as (rows, columns).
     tessellation : S. The columns of X are then section after section, in row order, Z words each.
-    pseudocount : c, added to every word's count in every cell.
+    pseudocount : c, added to every word's count in every cell. "auto" is 0.05, or less where that would add more than a quarter to the data.
     init : "annealed", "random", or a π of shape (*grid, Z).
     max_iter, tol : stop after so many iterations, or when ten in a row each gain less than `tol` nats a word.
 
@@ -50,6 +50,8 @@ class CountingGrid(GridEstimator):
     ----------
     pi_ : the grid π, (*grid, Z).
     components_ : the windows' means H, (L, sections × Z).
+    pseudocount_ : the c that was used.
+    unit_ : the weight in X that counts as one word: 1 for counts, the mean entry for smaller weights.
     history_ : the objective before each iteration of `fit`. It never falls, but for rounding.
     """
 
@@ -59,7 +61,7 @@ class CountingGrid(GridEstimator):
         window: Any = (4, 4),
         tessellation: Any = (1, 1),
         *,
-        pseudocount: float = 0.05,
+        pseudocount: float | str = "auto",
         init: Any = "annealed",
         max_iter: int = 100,
         tol: float = 1e-4,
@@ -105,7 +107,7 @@ class ComponentialCountingGrid(GridEstimator):
         tessellation: Any = (1, 1),
         *,
         alpha: float = 1.0,
-        pseudocount: float = 0.05,
+        pseudocount: float | str = "auto",
         init: Any = "annealed",
         max_iter: int = 100,
         tol: float = 1e-4,
@@ -141,7 +143,8 @@ class ComponentialCountingGrid(GridEstimator):
 
     def early_theta(self, X: Any, n_steps: int) -> Array:
         "θ (T, L) after `n_steps` of plain EM from uniform: broader than `transform`'s, and a better feature."
-        geometry, counts = self._fitted(), self._counts(X, reset=False)
+        geometry = self._fitted()
+        counts = self._words(X)
         table, n_steps = self._table(geometry), check_count(n_steps, "n_steps")
 
         def run(bags: Bags) -> Array:
@@ -153,29 +156,30 @@ class ComponentialCountingGrid(GridEstimator):
         with workers(self.n_jobs) as spread_out:
             return np.vstack(list(spread_out(run, shards_of(counts, geometry))))
 
-    def embed(self, X: Any, tags: Any, n_iter: int = 30, pseudocount: float = 1e-3) -> Array:
+    def embed(self, X: Any, tags: Any, n_iter: int = 30, pseudocount: float | str = "auto") -> Array:
         "A grid (*grid, V) of the `tags` (T, V) that go with the bags `X`."
-        theta, tags = self.transform(X), as_counts(tags, "tags")
+        theta = np.asarray(self.transform(X))
+        tags = as_counts(tags, "tags")
         if tags.shape[0] != len(theta):
             raise ValueError(f"tags needs a row for each of the {len(theta)} bags; got {tags.shape[0]}.")
         geometry = Geometry(self.pi_.shape[:2], self.window_, (1, 1), tags.shape[1])
-        mixtures = Mixtures(Bags(tags, geometry), alpha=1.0)
+        unit = unit_of(tags.sum(), tags.nnz)
+        smoothing = pseudocount_for(pseudocount, tags.sum() / unit, unit, geometry, most=1e-3)
+        mixtures = Mixtures(Bags(in_words(tags, unit), geometry), alpha=1.0)
         with workers(self.n_jobs) as spread_out:
-            learner = Learner(
-                np.ones((*geometry.grid, tags.shape[1])),
-                geometry,
-                check_number(pseudocount, "pseudocount"),
-                spread_out,
-            )
+            learner = Learner(np.ones((*geometry.grid, tags.shape[1])), geometry, smoothing, spread_out)
             for _ in range(check_count(n_iter, "n_iter")):
                 mixtures.theta[:, : geometry.n_cells] = theta
                 learner.maximise([mixtures.step(learner.table)])
         return learner.pi
 
+    def _word_maps(self, words: Any) -> Array:
+        return as_word_maps(words, self.pi_.shape[2])
+
     def layers(self, words: Any, n_layers: int = 2, smoothing: float = 1.0) -> Layers:
         "Split word maps (T, H, W) into layers, the heaviest first. `smoothing` pools evidence over about so many pixels."
         geometry = self._fitted()
-        maps = as_word_maps(words, geometry.n_words)
+        maps = self._word_maps(words)
         theta = self._weights(bags_of(maps, geometry.n_words, geometry.tessellation))
         return find_layers(
             maps,

@@ -7,7 +7,7 @@ __all__ = ['plot_colours', 'paste_patches', 'plot_patches', 'plot_top_words', 'c
            'plot_classes']
 
 # %% ../../nbs/grids/plots.ipynb #cd619261
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from scipy.ndimage import uniform_filter
 
 from ..compiled.kernels import Array
 from .estimator import GridEstimator
+from .vocabulary import words_by_column
 from ..style import COLOURS, new_figure, show_image
 
 
@@ -50,18 +51,19 @@ def plot_patches(model: GridEstimator, patches: Array, step: int | None = None) 
     return _picture(paste_patches(model.pi_, patches, step or patches.shape[1] // 2))[0]
 
 
-def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Array) -> Figure:
+def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Mapping[str, int] | Array) -> Figure:
     "Each cell's most probable word: a patch (the paper's Fig. 1c) if `vocabulary` is (Z, side, side), or else as text."
-    if np.ndim(vocabulary) == 3:
-        return plot_patches(model, np.asarray(vocabulary), np.shape(vocabulary)[1])
-    rows, columns, _ = model.pi_.shape
+    if (patches := np.asarray(vocabulary)).ndim == 3:
+        return plot_patches(model, patches, patches.shape[1])
+    rows, columns, n_words = model.pi_.shape
+    words = words_by_column(vocabulary, n_words)
     figure, axes = new_figure(size=(0.8 * columns, 0.3 * rows))
     for (y, x), word in np.ndenumerate(model.pi_.argmax(axis=2)):
         strength = 0.45 + 0.55 * model.pi_[y, x, word].item() ** 0.5
         axes.text(
             x,
             y,
-            str(vocabulary[word]),
+            words[word],
             ha="center",
             va="center",
             fontsize=8,
@@ -75,7 +77,7 @@ def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Array) -> F
 # %% ../../nbs/grids/plots.ipynb #ed0cc904
 def cell_shares(model: GridEstimator, weights: Array) -> Array:
     "From `weights` on the windows (…, L) to the share of words that each cell gives (…, rows, columns)."
-    maps = weights.reshape(*weights.shape[:-1], *model.pi_.shape[:2])
+    maps = np.reshape(np.asarray(weights), (*np.shape(weights)[:-1], *model.pi_.shape[:2]))
     ends = [(side - 1) // 2 for side in model.window_]  # so that each box ends at its cell
     return uniform_filter(maps, model.window_, mode="wrap", origin=ends, axes=(-2, -1)).clip(0)
 
@@ -105,7 +107,7 @@ def plot_windows(
 def class_shares(model: GridEstimator, weights: Array, y: Any) -> dict[Any, Array]:
     "Where each class lies: the mean cell shares of its bags, the paper's p(i | θ, c)."
     return {
-        label: cell_shares(model, weights[np.asarray(y) == label].mean(axis=0))
+        label: cell_shares(model, np.asarray(weights)[np.asarray(y) == label].mean(axis=0))
         for label in np.unique(y).tolist()
     }
 

@@ -15,12 +15,14 @@ import numpy as np
 from ..compiled.kernels import Array, inline, kernel
 from ..compiled.lanes import WIDTH, bits, load, splat, store, total, whole_vectors
 from .windows import Geometry
+from ..limits import check_shapes
 
 
 class Bags:
     "Some bags (a CSR matrix), with each word's place in the table worked out."
 
     def __init__(self, counts: Any, geometry: Geometry):
+        check_shapes("The bags' rows", [counts.shape[1:]], [(geometry.n_columns,)])
         self.counts, self.geometry, self.n_bags = counts, geometry, counts.shape[0]
         self.rows = (
             counts.indptr.astype(np.int64),

@@ -17,7 +17,9 @@ from ..compiled.kernels import Array
 def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: float = 0.1) -> Array:
     "A (places, places), from sequences of places numbered from 0."
     counts = np.full((n_places, n_places), float(pseudocount))
-    for places in sequences:
+    for places in map(np.asarray, sequences):
+        if places.size and not 0 <= places.min() <= places.max() < n_places:
+            raise ValueError(f"Places must be numbered from 0 to {n_places - 1}.")
         np.add.at(counts, (places[:-1], places[1:]), 1)
     return counts / counts.sum(axis=1, keepdims=True)
 
@@ -26,7 +28,7 @@ def filter_places(log_likelihoods: Array, transitions: Array, beta: float = 1.0)
     "The belief (T, places) after each frame, from `GridClassifier.class_scores` of a sequence in order."
     beliefs, predicted = np.empty(log_likelihoods.shape), np.ones(len(transitions))
     with np.errstate(divide="ignore"):  # a place may be unreachable
-        for t, frame in enumerate(log_likelihoods):
+        for t, frame in enumerate(np.asarray(log_likelihoods)):
             beliefs[t] = softmax(beta * frame + np.log(predicted))
             predicted = beliefs[t] @ transitions
     return beliefs

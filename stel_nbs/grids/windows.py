@@ -13,7 +13,7 @@ import numpy as np
 
 from ..compiled.kernels import Array, inline, kernel
 from ..compiled.lanes import WIDTH, lane_copy, lane_zeros, load, splat, store, whole_vectors
-from ..limits import check_size, require_memory
+from ..limits import check_shapes, check_size, require_memory
 from ..vision.pooling import section_edges
 
 # %% ../../nbs/grids/windows.ipynb #8e0b74b7
@@ -53,7 +53,9 @@ class Geometry:
             raise ValueError(
                 f"X has {n_columns} columns, which do not divide among the {n_sections} sections of the tessellation {self.tessellation}."
             )
-        self.n_words, self.n_cells = n_columns // n_sections, self.grid[0] * self.grid[1]
+        self.n_columns = n_columns
+        self.n_words = n_columns // n_sections
+        self.n_cells = self.grid[0] * self.grid[1]
         require_memory(32 * self.n_words * self.n_cells, "This grid", "use a smaller grid or fewer words")
         sections = sections_of(self.window, self.tessellation)
         boxes, box_of = np.unique(sections[:, 2:], axis=0, return_inverse=True)
@@ -78,6 +80,8 @@ class Geometry:
 
     def starts(self, columns: Array) -> Array:
         "Where the run of each of these columns of H starts."
+        if columns.size and not 0 <= columns.min() <= columns.max() < self.n_columns:
+            raise ValueError(f"A word lies outside the {self.n_columns} columns of this grid.")
         sections, words = np.divmod(columns.astype(np.int64), self.n_words)
         return self._section_starts[sections] + words * self.plane
 
@@ -87,6 +91,7 @@ class Geometry:
 
     def planes_of(self, pi: Array) -> Array:
         "`pi` (rows, columns, Z) as the kernels keep it: (Z, L), padded."
+        check_shapes("π", [pi.shape], [(*self.grid, self.n_words)])
         return lane_copy(pi.reshape(self.n_cells, -1).T)
 
     def pi_of(self, planes: Array) -> Array:

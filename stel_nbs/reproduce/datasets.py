@@ -74,7 +74,7 @@ SOURCES = {
         (144, 256),
         15,
         demo_data.walks,
-        "EgoCart from iplab.dmi.unict.it/MLC2018, a folder for each of its 16 zones",
+        "EgoCart from iplab.dmi.unict.it/MLC2018/dataset.zip, a folder for each of its 16 zones (the guide 'Running the experiments' has a script)",
     ),
     "sports": Source(
         "sports8",
@@ -90,7 +90,7 @@ SOURCES = {
         (256, 256),
         100,
         demo_data.scenes,
-        "scene_categories.zip from www-cvr.ai.uiuc.edu/ponce_grp/data/scene_categories, a folder for each class",
+        "the class folders of web.archive.org/web/20070829035029/http://www-cvr.ai.uiuc.edu/ponce_grp/data/scene_categories/scene_categories.zip",
     ),
 }
 

@@ -7,7 +7,6 @@ __all__ = ['Experiment', 'fit', 'fit_and_call']
 
 # %% ../../nbs/reproduce/experiment.ipynb #b785b270
 import copy
-import json
 import os
 import platform
 import time
@@ -26,7 +25,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ..compiled.kernels import PACKAGE, source_digest
-from .report import RECORD, check_destination, write_index
+from .report import RECORD, check_destination, write_index, write_record
 from .settings import read_like, settings_of
 
 _LIBRARIES = (
@@ -140,9 +139,7 @@ class Experiment:
     def finish(self) -> None:
         "Write the record of seeds, settings and versions, and refresh `index.html`."
         self.record["seconds"] = round(time.perf_counter() - self._started)
-        (self.folder / RECORD).write_text(
-            json.dumps(self.record, indent=1, ensure_ascii=False), encoding="utf-8"
-        )
+        write_record(self.folder, self.record)
         write_index(self.out)
 
 # %% ../../nbs/reproduce/experiment.ipynb #33164c06

@@ -6,7 +6,6 @@
 __all__ = ['reproduce']
 
 # %% ../../nbs/reproduce/runner.ipynb #950a2dba
-import json
 import os
 import sys
 import time
@@ -19,7 +18,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
-from .report import RECORD, check_destination, notebook_of, title_of, write_index
+from .report import check_destination, notebook_of, title_of, write_index, write_record
 from .settings import experiment_names, read_like, settings_of
 
 
@@ -59,11 +58,17 @@ class _ThisPython(AsyncKernelManager):
         super().__init__(**options, **local, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
 
 
+def _literally(path: Path) -> str:
+    "papermill fills in a path's {fields}, so braces that belong to a name are doubled."
+    return str(path.absolute()).replace("{", "{{").replace("}", "}}")
+
+
 def _execute(name: str, folder: Path, parameters: dict[str, Any]) -> dict[str, str]:
     "Run one notebook; return why it was skipped or failed, if it was."
     options = {"progress_bar": False, "stderr_file": sys.stderr, "kernel_manager_class": _ThisPython}
     try:
-        papermill.execute_notebook(notebook_of(name), folder / "executed.ipynb", parameters, **options)
+        source, executed = map(_literally, (notebook_of(name), folder / "executed.ipynb"))
+        papermill.execute_notebook(source, executed, parameters, **options)
     except papermill.PapermillExecutionError as error:
         if error.ename == "KeyboardInterrupt":
             raise KeyboardInterrupt from error
@@ -72,6 +77,8 @@ def _execute(name: str, folder: Path, parameters: dict[str, Any]) -> dict[str, s
             if error.ename == "MissingData"
             else {"failed": f"{error.ename}: {error.evalue}"}
         )
+    except RuntimeError as error:  # the kernel did not start, or died
+        return {"failed": f"{error}. The system may have killed it for lack of memory."}
     return {}
 
 
@@ -85,6 +92,7 @@ def reproduce(
 ) -> bool:
     "Run the named experiments (all, if none is named), and say whether none failed."
     plan, problems = _plan(names, profile, given), {}
+    out = out.expanduser()
     check_destination(out)
     os.environ.setdefault(
         "PYTHONWARNINGS", "ignore:IProgress not found"
@@ -95,7 +103,7 @@ def reproduce(
         folder, started = out / profile / name, time.perf_counter()
         folder.mkdir(parents=True, exist_ok=True)
         if problem := _execute(name, folder, common | parameters):
-            (folder / RECORD).write_text(json.dumps({"name": name} | problem), encoding="utf-8")
+            write_record(folder, {"name": name} | problem)
             problems[name] = problem
         print(f"  {next(iter(problem), 'done')} after {time.perf_counter() - started:.0f} s", flush=True)
     for name, problem in problems.items():

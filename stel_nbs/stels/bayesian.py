@@ -16,7 +16,7 @@ from ..compiled.kernels import Array, workers
 from ..limits import check_choice, check_count, require_memory
 from .blocked import BlockedChain
 from .collapsed import CollapsedChain
-from .estimator import StelEstimator
+from .estimator import StelEstimator, Training
 from .gibbs import Chain
 from .inputs import MOST_STELS, first_labels
 from .merging import merge_down
@@ -49,6 +49,12 @@ class BayesianStelModel(StelEstimator):
     samples_ : the labels Ξ (J, M, H, W). Labels from `n_stels_` on are stels that the threshold dropped.
     """
 
+    gamma_: Array
+    history_sweeps_: Array
+    merge_scores_: Array
+    usage_: Array
+    samples_: Array
+
     def __init__(
         self,
         max_stels: int = 24,
@@ -76,36 +82,47 @@ class BayesianStelModel(StelEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _new_chain(self, images: Any) -> Chain:
+    def _checked_gamma(self) -> Array:
+        "γ for each stel, once all the parameters have been checked."
         check_choice(self.sampler, "sampler", *_SAMPLERS)
         check_choice(self.selection, "selection", "merge", "threshold")
         check_count(self.burn_in, "burn_in", 0)
         check_count(self.n_samples, "n_samples")
-        n_stels, gamma = (
-            check_count(self.max_stels, "max_stels", 1, MOST_STELS),
-            np.asarray(self.gamma, float),
-        )
+        n_stels = check_count(self.max_stels, "max_stels", 1, MOST_STELS)
+        gamma = np.asarray(self.gamma, float)
         if gamma.shape not in [(), (n_stels,)] or not np.all((gamma >= 1e-6) & (gamma <= 1e6)):
             raise ValueError(
                 f"gamma must be one number or {n_stels}, each from 1e-6 to 1e6; got {self.gamma!r}."
             )
-        pixels, rng = self._start(images, n_stels), np.random.default_rng(self.random_state)
+        return gamma * np.ones(n_stels)
+
+    def _new_chain(self, training: Training, gamma: Array) -> Chain:
+        colours = training.colours
+        rng = np.random.default_rng(self.random_state)
         if self.keep_samples:
-            require_memory(self.n_samples * pixels[..., 0].size, "Keeping the samples", "lower n_samples")
+            require_memory(self.n_samples * colours[..., 0].size, "Keeping the samples", "lower n_samples")
         if self.selection == "merge":
-            labels = np.broadcast_to(first_labels(pixels, n_stels, self.colour_prior_, rng), pixels.shape[:2])
+            labels = np.broadcast_to(
+                first_labels(colours, len(gamma), training.prior, rng), colours.shape[:2]
+            )
         else:
-            labels = rng.integers(n_stels, size=pixels.shape[:2])
-        return _SAMPLERS[self.sampler](pixels, labels, gamma * np.ones(n_stels), self.colour_prior_, rng)
+            labels = rng.integers(len(gamma), size=colours.shape[:2])
+        return _SAMPLERS[self.sampler](colours, labels, gamma, training.prior, rng)
 
     def fit(self, images: Any, y: Any = None) -> Self:
         "Learn the stels of `images`, (M, H, W) or (M, H, W, D)."
+        gamma = self._checked_gamma()
+        training = self._training(images, len(gamma))
+        merging = self.selection == "merge"
+        n_sweeps = self.burn_in + self.n_samples + merging * _SETTLING_SWEEPS * (len(gamma) - 1)
         trace: list[tuple[int, float]] = []
-        with workers(self.n_jobs) as spread_out, tqdm(unit="sweep", disable=not self.verbose) as progress:
-            chain, merging = self._new_chain(images), self.selection == "merge"
-            progress.total = self.burn_in + self.n_samples + merging * _SETTLING_SWEEPS * (self.max_stels - 1)
+        with (
+            workers(self.n_jobs) as spread_out,
+            tqdm(total=n_sweeps, unit="sweep", disable=not self.verbose) as progress,
+        ):
+            chain = self._new_chain(training, gamma)
             # The log joint is recorded between batches, which are also short enough for Ctrl-C to get a turn.
-            batch = max(1, min(progress.total // 20, 20, 2 * 10**8 // (chain.pixels.size * self.max_stels)))
+            batch = max(1, min(n_sweeps // 20, 20, 2 * 10**8 // (chain.pixels.size * len(gamma))))
 
             def run(n_sweeps: int, batch: int = batch, record: Callable[[], None] = lambda: None) -> None:
                 for done in range(0, n_sweeps, batch):
@@ -116,32 +133,38 @@ class BayesianStelModel(StelEstimator):
                     progress.update(size)
 
             run(self.burn_in)
-            if merging:
-                self.merge_scores_ = merge_down(chain, lambda: run(_SETTLING_SWEEPS))
-            self._sample(chain, run, batch)
-        sizes, log_joints = zip(*trace)
-        self.history_sweeps_, self.history_ = np.cumsum(sizes), np.array(log_joints)
-        return self
-
-    def _sample(self, chain: Chain, run: Callable[..., None], batch: int) -> None:
-        samples: list[Array] = []
-        chain.tally[:], self.usage_ = 0, np.zeros(self.max_stels + 1, int)
-
-        def record() -> None:
-            in_use = chain.moments[..., 0, 0] - chain.prior.kappa > IN_USE * chain.n_pixels
-            self.usage_ += np.bincount(in_use.sum(axis=1), minlength=len(self.usage_))
-            if self.keep_samples:
-                samples.append(chain.labels.copy())
-
-        run(self.n_samples, 1 if self.keep_samples else batch, record)
+            merge_scores = merge_down(chain, lambda: run(_SETTLING_SWEEPS)) if merging else None
+            usage, samples = self._sample(chain, run, batch)
         counts = chain.tally[:, : chain.n_pixels] / self.n_samples
         mass = counts.mean(axis=1) / chain.n_images
         order = np.argsort(-mass, kind="stable")
-        kept = order[: max(1, (mass > (IN_USE if self.selection == "threshold" else 0)).sum())]
-        self.gamma_ = chain.gamma[kept]
-        self._finish(counts[kept], self.gamma_)
-        if self.keep_samples:
-            rank = np.argsort(order).astype(np.uint8)
-            self.samples_ = np.stack([rank[labels] for labels in samples]).reshape(
-                -1, chain.n_images, *self.image_shape_[:2]
-            )
+        kept = order[: max(1, (mass > (0 if merging else IN_USE)).sum())]
+        rank = np.argsort(order).astype(np.uint8)
+        renamed = [rank[labels].reshape(-1, *training.image_shape[:2]) for labels in samples]
+        sizes, log_joints = zip(*trace)
+        return self._finish(
+            training,
+            counts[kept],
+            chain.gamma[kept],
+            gamma_=chain.gamma[kept],
+            history_=np.array(log_joints),
+            history_sweeps_=np.cumsum(sizes),
+            merge_scores_=merge_scores,
+            usage_=usage,
+            samples_=np.stack(renamed) if renamed else None,
+        )
+
+    def _sample(self, chain: Chain, run: Callable[..., None], batch: int) -> tuple[Array, list[Array]]:
+        "Fill the chain's tally. Returns the usage, and the labels if they are to be kept."
+        usage = np.zeros(self.max_stels + 1, int)
+        samples: list[Array] = []
+
+        def record() -> None:
+            in_use = chain.moments[..., 0, 0] - chain.prior.kappa > IN_USE * chain.n_pixels
+            usage[:] += np.bincount(in_use.sum(axis=1), minlength=len(usage))
+            if self.keep_samples:
+                samples.append(chain.labels.copy())
+
+        chain.tally[:] = 0
+        run(self.n_samples, 1 if self.keep_samples else batch, record)
+        return usage, samples

@@ -11,14 +11,15 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.base import ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..compiled.kernels import Array
+from ..fitted import Estimator
 from ..limits import check_count, check_number, check_size
 from .bayesian import BayesianStelModel
 from .descriptors import stel_descriptors
-from ..vision.arrays import as_picture, resize, to_grey
+from ..vision.arrays import as_images, as_picture, resize, to_grey
 from ..vision.pooling import pyramid_descriptors, section_map
 from ..vision.sift import DenseSift
 from ..vision.svm import encode_labels, flatten, intersection_kernel, one_against_all, signed_margin
@@ -28,8 +29,10 @@ from ..vision.words import VisualWords
 _ZOOM = 3
 
 
-class PixelWords(TransformerMixin, BaseEstimator):
+class PixelWords(TransformerMixin, Estimator):
     "Images → words (T, patch sizes, *size), with a vocabulary for each patch size."
+
+    vocabularies_: list[VisualWords]
 
     def __init__(
         self,
@@ -61,8 +64,7 @@ class PixelWords(TransformerMixin, BaseEstimator):
         vocabulary = VisualWords(
             self.n_words, n_descriptors=self.n_descriptors, random_state=self.random_state, n_jobs=self.n_jobs
         )
-        self.vocabularies_ = [clone(vocabulary).fit(described) for described in self._described(images)]
-        return self
+        return self._commit(vocabularies_=[clone(vocabulary).fit(each) for each in self._described(images)])
 
     def transform(self, images: Any) -> Array:
         "Each image's word maps."
@@ -73,8 +75,13 @@ class PixelWords(TransformerMixin, BaseEstimator):
         return np.stack(maps, axis=1)
 
 # %% ../../nbs/stels/classifier.ipynb #8d81b46e
-class StelSvm(ClassifierMixin, BaseEstimator):
+class StelSvm(ClassifierMixin, Estimator):
     "One-against-all SVMs on `PixelWords`. `stels` has each class's maps, in the sorted order of the labels; None leaves the pyramid alone."
+
+    classes_: Array
+    words_: Array
+    weights_: Array
+    biases_: Array
 
     def __init__(
         self,
@@ -95,8 +102,8 @@ class StelSvm(ClassifierMixin, BaseEstimator):
         self.C = C
         self.n_jobs = n_jobs
 
-    def _gram(self, words: Array | None, stels: Array | None) -> Array:
-        "Between `words` (None: the training images) and the training images, pooled by `stels` (None: the pyramid)."
+    def _gram(self, words: Array | None, training: Array, stels: Array | None) -> Array:
+        "Between `words` (None: the same) and the `training` words, pooled by `stels` (None: the pyramid)."
 
         def describe(maps: Array) -> Array:
             if stels is None:
@@ -104,43 +111,44 @@ class StelSvm(ClassifierMixin, BaseEstimator):
             return flatten(stel_descriptors(maps, stels, self.n_words), self.power)
 
         def compare(scale: int) -> Array:
-            trained = describe(self.words_[:, scale])
+            trained = describe(training[:, scale])
             if words is None:
                 return intersection_kernel(trained, n_jobs=self.n_jobs)
             return intersection_kernel(describe(words[:, scale]), trained, self.n_jobs)
 
-        return np.mean([compare(scale) for scale in range(self.words_.shape[1])], axis=0)
+        return np.mean([compare(scale) for scale in range(training.shape[1])], axis=0)
 
-    def _grams(self, words: Array | None) -> Iterator[Array]:
-        shared = [self._gram(words, None)] if check_count(self.pyramid_levels, "pyramid_levels", 0) else []
-        cells = section_map(self.words_.shape[2:], check_size(self.cells, "cells"))
+    def _grams(self, words: Array | None, training: Array, n_classes: int) -> Iterator[Array]:
+        has_pyramid = check_count(self.pyramid_levels, "pyramid_levels", 0) > 0
+        shared = [self._gram(words, training, None)] if has_pyramid else []
+        cells = section_map(training.shape[2:], check_size(self.cells, "cells"))
         masks = np.unique(cells)[:, None, None, None] == cells
-        for target in range(len(self.classes_)):
+        for target in range(n_classes):
             own = (
-                [] if self.stels is None else [self._gram(words, np.concatenate(masks * self.stels[target]))]
+                []
+                if self.stels is None
+                else [self._gram(words, training, np.concatenate(masks * self.stels[target]))]
             )
             yield np.mean(shared + own, axis=0)
 
     def fit(self, words: Array, y: Any) -> Self:
         "Train the SVMs."
         check_number(self.power, "power", inclusive=False)
-        self.words_, (self.classes_, targets) = words, encode_labels(y, len(words))
-        self.weights_, self.biases_ = one_against_all(self._grams(None), targets, self.C)
-        return self
+        classes, targets = encode_labels(y, len(words))
+        weights, biases = one_against_all(self._grams(None, words, len(classes)), targets, self.C)
+        return self._commit(classes_=classes, words_=words, weights_=weights, biases_=biases)
 
     def class_scores(self, words: Array) -> Array:
         "Each class's decision value, (T, classes)."
-        return (
-            np.column_stack([gram @ weights for gram, weights in zip(self._grams(words), self.weights_)])
-            + self.biases_
-        )
+        grams = self._grams(words, self.words_, len(self.classes_))
+        return np.column_stack([gram @ weights for gram, weights in zip(grams, self.weights_)]) + self.biases_
 
     def predict(self, words: Array) -> Array:
         "The class with the highest decision value."
         return self.classes_[self.class_scores(words).argmax(axis=1)]
 
 # %% ../../nbs/stels/classifier.ipynb #6c321736
-class StelClassifier(ClassifierMixin, BaseEstimator):
+class StelClassifier(ClassifierMixin, Estimator):
     """Object recognition from SIFT words pooled over each class's stels. Images may have any size; objects should be roughly aligned.
 
     Parameters
@@ -157,6 +165,11 @@ class StelClassifier(ClassifierMixin, BaseEstimator):
     ----------
     stel_models_ : the fitted model of each of `classes_`.
     """
+
+    classes_: Array
+    stel_models_: list[Any]
+    words_: PixelWords
+    svm_: StelSvm
 
     def __init__(
         self,
@@ -187,22 +200,23 @@ class StelClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, images: Any, y: Any) -> Self:
         "Learn the words, each class's stels, and the SVMs."
-        self.classes_, targets = encode_labels(y, len(images))
+        images = as_images(images)
+        classes, targets = encode_labels(y, len(images))
         small = np.stack(
             [resize(to_grey(as_picture(image)), check_size(self.size, "size")) for image in images]
         )
         model = BayesianStelModel() if self.stel_model is None else clone(self.stel_model)
         if self.random_state is not None:
             model.set_params(random_state=self.random_state)
-        fits = (delayed(clone(model).fit)(small[targets == target]) for target in range(len(self.classes_)))
-        self.stel_models_ = Parallel(self.n_jobs, prefer="threads", verbose=10 * self.verbose)(fits)
-        self.words_ = PixelWords(
+        fits = (delayed(clone(model).fit)(small[targets == target]) for target in range(len(classes)))
+        models = Parallel(self.n_jobs, prefer="threads", verbose=10 * self.verbose)(fits)
+        words = PixelWords(
             self.size, self.patch_sizes, self.n_words, random_state=self.random_state, n_jobs=self.n_jobs
         )
         pooling = {name: getattr(self, name) for name in ("cells", "pyramid_levels", "power", "C", "n_jobs")}
-        self.svm_ = StelSvm([model.stels_ for model in self.stel_models_], self.n_words, **pooling)
-        self.svm_.fit(self.words_.fit_transform(images), targets)
-        return self
+        svm = StelSvm([model.stels_ for model in models], self.n_words, **pooling)
+        svm.fit(words.fit_transform(images), targets)
+        return self._commit(classes_=classes, stel_models_=models, words_=words, svm_=svm)
 
     def class_scores(self, images: Any) -> Array:
         "Each class's decision value, (T, classes)."

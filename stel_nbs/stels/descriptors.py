@@ -11,6 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..compiled.kernels import Array, kernel
+from ..limits import check_count
+from ..vision.pooling import as_word_maps
 
 
 @kernel
@@ -22,11 +24,10 @@ def _pool(words: Array, stels: Array, pixels: Array, shares: Array, histograms: 
 
 def stel_descriptors(word_maps: Sequence[Array] | Array, stels: Array, n_words: int) -> Array:
     "One row (S × K) for each word map (H, W), under `stels` (S, H, W). Divided by H × W, so that it sums to one."
-    words = np.asarray(word_maps, np.int32)
-    if words.shape[1:] != stels.shape[1:] or not 0 <= words.min() <= words.max() < n_words:
-        raise ValueError(
-            f"word_maps must be {stels.shape[1:]} like the stels, with words from 0 to {n_words - 1}."
-        )
+    words = as_word_maps(word_maps, check_count(n_words, "n_words", 1, 2**31)).astype(np.int32)
+    stels = np.asarray(stels)
+    if words.shape[1:] != stels.shape[1:]:
+        raise ValueError(f"word_maps must be {stels.shape[1:]} like the stels; got {words.shape[1:]}.")
     shares = (stels.reshape(len(stels), -1).T / stels[0].size).astype(np.float32)
     pixel, stel = np.array(shares.nonzero(), np.uint32)  # most stels are absent from most pixels
     histograms = np.zeros((len(words), len(stels), n_words), np.float32)

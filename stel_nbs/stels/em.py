@@ -18,9 +18,9 @@ from tqdm import trange
 from ..compiled.kernels import Array, workers
 from ..compiled.lanes import lane_copy
 from ..limits import check_count, check_number
-from .estimator import StelEstimator
+from .estimator import StelEstimator, Training
 from .explaining import Easel
-from .inputs import MOST_STELS, as_stack, first_labels
+from .inputs import MOST_STELS, first_labels
 from .niw import NormalInverseWishart
 
 _GROUP = 16  # images that one thread takes at a time
@@ -48,6 +48,8 @@ class StelModel(StelEstimator):
     held_out_ : with several candidates, each one's mean log-likelihood of the image left out.
     """
 
+    held_out_: Array
+
     def __init__(
         self,
         n_stels: int | Sequence[int] = 6,
@@ -71,54 +73,56 @@ class StelModel(StelEstimator):
 
     def fit(self, images: Any, y: Any = None) -> Self:
         "Learn the stels of `images`, (M, H, W) or (M, H, W, D)."
-        pseudocount, tol = check_number(self.pseudocount, "pseudocount", 1e-9), check_number(self.tol, "tol")
-        n_stels = self._choose_count(images)
-        pixels = self._start(images, n_stels)
-        n_images, n_pixels, _ = pixels.shape
-        easel, history = Easel(n_pixels, self.colour_prior_), []
-        mounted = [easel.mount(image, n_stels) for image in pixels]
-        groups = [mounted[first : first + _GROUP] for first in range(0, n_images, _GROUP)]
-        with workers(self.n_jobs) as spread_out:
-            guess = first_labels(
-                pixels, n_stels, self.colour_prior_, np.random.default_rng(self.random_state)
-            )
-            theta = lane_copy(0.9 * (guess == np.arange(n_stels)[:, None]) + 0.1 / n_stels)
-            tallies = [lane_copy(theta) for _ in groups]
-            list(
-                spread_out(partial(_refit_group, easel, theta), groups, tallies)
-            )  # the first colours, from the guess alone
-            for _ in trange(check_count(self.max_iter, "max_iter"), desc="EM", disable=not self.verbose):
-                objective = sum(spread_out(partial(_refit_group, easel, theta), groups, tallies))
-                history.append(objective + pseudocount * np.log(theta[:, :n_pixels]).sum(dtype=float))
-                counts = sum(tallies[1:], tallies[0])
-                theta[:] = (counts + pseudocount) / (n_images + n_stels * pseudocount)
-                if len(history) > 1 and history[-1] - history[-2] < tol * n_images * n_pixels:
-                    break
-        self.history_ = np.array(history)
-        self._finish(
-            counts[np.argsort(-counts.sum(axis=1), kind="stable"), :n_pixels], np.full(n_stels, pseudocount)
-        )
-        return self
-
-    def _choose_count(self, images: Any) -> int:
+        check_number(self.pseudocount, "pseudocount", 1e-9)
+        check_number(self.tol, "tol")
+        check_count(self.max_iter, "max_iter")
         candidates = [
             check_count(count, "n_stels", 1, MOST_STELS) for count in np.ravel(self.n_stels).tolist()
         ]
+        training = self._training(images, check_count(max(candidates, default=0), "n_stels"))
         if len(candidates) == 1:
-            return candidates[0]
-        stack = as_stack(images)
-        if len(stack) < 2 or not candidates:
-            raise ValueError(
-                "To choose among n_stels by leaving one image out, give two or more images and candidates."
-            )
-        models = [clone(self).set_params(n_stels=count, n_jobs=1, verbose=False) for count in candidates]
-        self.held_out_ = np.array(
-            Parallel(self.n_jobs, prefer="threads")(delayed(_leave_one_out)(model, stack) for model in models)
-        )
-        return candidates[self.held_out_.argmax()]
+            return self._learn(training, candidates[0])
+        held_out = self._compare(training, candidates)
+        return self._learn(training, candidates[held_out.argmax()], held_out)
+
+    def _learn(self, training: Training, n_stels: int, held_out: Array | None = None) -> Self:
+        n_images, n_pixels, _ = training.colours.shape
+        easel = Easel(n_pixels, training.prior)
+        mounted = [easel.mount(image, n_stels) for image in training.colours]
+        groups = [mounted[first : first + _GROUP] for first in range(0, n_images, _GROUP)]
+        rng = np.random.default_rng(self.random_state)
+        history = []
+        with workers(self.n_jobs) as spread_out:
+            guess = first_labels(training.colours, n_stels, training.prior, rng)
+            theta = lane_copy(0.9 * (guess == np.arange(n_stels)[:, None]) + 0.1 / n_stels)
+            tallies = [lane_copy(theta) for _ in groups]
+            refit = partial(_refit_group, easel, theta)
+            list(spread_out(refit, groups, tallies))  # the first colours, from the guess alone
+            for _ in trange(self.max_iter, desc="EM", disable=not self.verbose):
+                objective = sum(spread_out(refit, groups, tallies))
+                history.append(objective + self.pseudocount * np.log(theta[:, :n_pixels]).sum(dtype=float))
+                counts = sum(tallies[1:], tallies[0])
+                theta[:] = (counts + self.pseudocount) / (n_images + n_stels * self.pseudocount)
+                if len(history) > 1 and history[-1] - history[-2] < self.tol * n_images * n_pixels:
+                    break
+        by_mass = counts[np.argsort(-counts.sum(axis=1), kind="stable"), :n_pixels]
+        gamma = np.full(n_stels, self.pseudocount)
+        return self._finish(training, by_mass, gamma, history_=np.array(history), held_out_=held_out)
+
+    def _compare(self, training: Training, candidates: list[int]) -> Array:
+        "Each candidate's mean log-likelihood of an image that was left out."
+        if len(training.colours) < 2:
+            raise ValueError("To choose among n_stels by leaving one image out, give two or more images.")
+        model = clone(self).set_params(n_jobs=1, verbose=False)
+        scores = (delayed(_leave_one_out)(clone(model), training, n_stels) for n_stels in candidates)
+        return np.array(Parallel(self.n_jobs, prefer="threads")(scores))
 
 
-def _leave_one_out(model: StelModel, stack: Array) -> float:
-    return float(
-        np.mean([model.fit(np.delete(stack, m, axis=0)).score(stack[m : m + 1]) for m in range(len(stack))])
-    )
+def _leave_one_out(model: StelModel, training: Training, n_stels: int) -> float:
+    easel = Easel(training.colours.shape[1], training.prior)
+    scores = []
+    for m, image in enumerate(training.colours):
+        model._learn(training._replace(colours=np.delete(training.colours, m, axis=0)), n_stels)
+        theta = lane_copy(model.theta_.reshape(n_stels, -1))
+        scores.append(easel.explain(image, theta).log_likelihood)
+    return float(np.mean(scores))

@@ -14,6 +14,7 @@ import numpy as np
 from ..compiled.elementary import LN2, exp2, log2
 from ..compiled.kernels import Array, inline, kernel
 from ..compiled.lanes import WIDTH, lane_copy, load, scratch_lanes, splat, store, total
+from ..limits import check_shapes
 from .niw import NormalInverseWishart, moments_of, posterior_of, whiten
 from .palettes import log_densities, set_colour
 
@@ -152,6 +153,12 @@ class Easel:
         return lane_copy((pixels - self.origin).T), np.tile(self.prior[0], (n_stels, 1, 1))
 
     def refit(self, image: Array, moments: Array, theta: Array, tally: Array) -> tuple[float, float]:
+        check_shapes(
+            "An image, its moments, θ and its tally",
+            [image.shape, moments.shape, theta.shape, tally.shape],
+            [(len(self.channels), len(self.real)), (len(theta), *self.prior[0].shape)]
+            + [(len(theta), len(self.real))] * 2,
+        )
         return refit_image(image, self.real, theta, moments, self.prior, tally, self.channels)
 
     def explain(self, pixels: Array, theta: Array, max_iter: int = 100, tol: float = 1e-4) -> Explanation:

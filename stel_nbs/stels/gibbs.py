@@ -13,6 +13,8 @@ import numpy as np
 
 from ..compiled.kernels import Array, Mapper, inline, kernel
 from ..compiled.lanes import lane_copy, lane_zeros
+from ..limits import check_shapes
+from .inputs import MOST_STELS
 from .niw import NormalInverseWishart, add_pixel, log_evidence, log_predictive, moments_of
 from .polya import log_polya, tails_of
 
@@ -44,6 +46,11 @@ class Chain:
         rng: np.random.Generator,
     ):
         self.n_images, self.n_pixels, n_channels = pixels.shape
+        check_shapes(
+            "The prior's mean and scale",
+            [prior.mean.shape, prior.scale.shape],
+            [(n_channels,), (n_channels,) * 2],
+        )
         self.channels = tuple(range(n_channels))
         self.pixels = lane_copy((pixels - prior.mean).transpose(0, 2, 1))
         self.prior, self.rng = prior._replace(mean=np.zeros(n_channels)), rng
@@ -52,6 +59,9 @@ class Chain:
 
     def restart(self, labels: Array, gamma: Array) -> Self:
         "Continue from `labels`, with one stel for each entry of `gamma`."
+        check_shapes("The labels", [np.shape(labels)], [(self.n_images, self.n_pixels)])
+        if not 0 <= labels.min() <= labels.max() < len(gamma) <= MOST_STELS:
+            raise ValueError(f"Each label must name one of the {len(gamma)} stels, of at most {MOST_STELS}.")
         self.gamma = np.array(gamma, float)
         self.padded_labels = lane_copy(labels, np.uint8)
         self.moments = np.tile(moments_of(self.prior), (self.n_images, len(gamma), 1, 1))

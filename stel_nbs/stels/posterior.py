@@ -17,7 +17,7 @@ from .bayesian import BayesianStelModel
 
 
 def _samples_at(model: BayesianStelModel, pixel: tuple[int, int]) -> Array:
-    if not (model.keep_samples and hasattr(model, "samples_")):
+    if not hasattr(model, "samples_"):
         raise ValueError("This needs the samples: fit the model with keep_samples=True.")
     return model.samples_[:, :, pixel[0], pixel[1]]
 

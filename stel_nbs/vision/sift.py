@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from ..compiled.kernels import Array, kernel, workers
 from ..compiled.lanes import WIDTH, load, minimum, splat, store, total
 from ..limits import check_count, check_size, require_memory
-from .arrays import as_picture, resize, to_grey
+from .arrays import as_images, as_picture, resize, to_grey
 
 
 @kernel
@@ -91,7 +91,7 @@ def dense_sift(grey: Array, patch_size: int, tops: Array, lefts: Array) -> Array
     return _read_patches(cells, rows.reshape(-1, 4), columns.reshape(-1, 4))
 
 # %% ../../nbs/vision/sift.ipynb #3d6758c1
-class DenseSift(TransformerMixin, BaseEstimator):
+class DenseSift(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Images → SIFT descriptors on a regular grid, one array (rows, columns, 128) an image.
 
     Parameters
@@ -123,6 +123,10 @@ class DenseSift(TransformerMixin, BaseEstimator):
         "There is nothing to learn."
         return self
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        "Accepted, so that a whole pipeline can be configured. Descriptors are no table, and stay arrays."
+        return self
+
     def prepare(self, image: Any) -> Array:
         "The grey image that the patches are cut from."
         grey = to_grey(as_picture(image))
@@ -149,10 +153,11 @@ class DenseSift(TransformerMixin, BaseEstimator):
 
     def lazily(self, images: Any) -> Sequence[Array]:
         "Like `transform`, but each image is described when it is asked for."
-        return _Described(self, images)
+        return _Described(self, as_images(images))
 
-    def transform(self, images: Any) -> list[Array]:
-        "Every image's descriptors."
+    def transform(self, images: Any) -> Any:
+        "Every image's descriptors, as a list. A pandas Series gives a Series, with the same index."
+        given, images = images, as_images(images)
         if len(images):
             require_memory(
                 self.describe(images[0]).nbytes * len(images),
@@ -160,7 +165,8 @@ class DenseSift(TransformerMixin, BaseEstimator):
                 "set a smaller size or a larger step, or use lazily",
             )
         with workers(self.n_jobs) as spread_out:
-            return list(spread_out(self.describe, images))
+            described = list(spread_out(self.describe, images))
+        return type(given)(described, given.index, object) if hasattr(given, "iloc") else described
 
 
 class _Described(Sequence[Array]):

@@ -5,25 +5,28 @@
 # %% auto #0
 __all__ = ['VisualWords', 'mean_patches']
 
-# %% ../../nbs/vision/words.ipynb #d4288426
+# %% ../../nbs/vision/words.ipynb #2f46a5be
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn import get_config
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..compiled.kernels import Array, native_pools, workers
-from ..limits import check_count
-from .arrays import as_float
-from .pooling import bags_of
+from ..fitted import Estimator
+from ..limits import check_count, check_size
+from .arrays import as_float, as_images, check_channels_last
+from .pooling import as_word_map, bags_of
 from .sift import DenseSift
+from .units import Units, check_units, units_of, widest
 
 
-class VisualWords(TransformerMixin, BaseEstimator):
+class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Descriptors → word maps and bags of words.
 
     Each image's descriptors are an array (rows, columns, F): `DenseSift`'s output, or an RGB image for colour words.
@@ -38,6 +41,10 @@ class VisualWords(TransformerMixin, BaseEstimator):
     ----------
     centres_ : the words (Z, F).
     """
+
+    centres_: Array
+    are_pixels_: bool
+    units_: Units
 
     def __init__(
         self,
@@ -56,66 +63,83 @@ class VisualWords(TransformerMixin, BaseEstimator):
 
     def fit(self, descriptors: Sequence[Array] | Array, y: Any = None) -> Self:
         "Learn the vocabulary from an equal share of each image's descriptors."
-        n_words, rng = check_count(self.n_words, "n_words"), np.random.default_rng(self.random_state)
-        share = -(
-            -check_count(self.n_descriptors, "n_descriptors", n_words)
-            // check_count(len(descriptors), "The number of images")
-        )
+        descriptors = as_images(descriptors)
+        n_images = check_count(len(descriptors), "The number of images")
+        n_words = check_count(self.n_words, "n_words")
+        share = -(-check_count(self.n_descriptors, "n_descriptors", n_words) // n_images)
+        check_size(self.tessellation, "tessellation")
+        shape = _as_map(descriptors[0], are_pixels=False).shape
+        if shape[0] > 1:  # one row is how a plain list of descriptors is passed
+            check_channels_last(shape)
+        n_features = shape[2]
+        are_pixels = n_features <= 4
+        rng = np.random.default_rng(self.random_state)
 
-        def pick(index: int, seed: int) -> Array:
-            image = _as_map(descriptors[index])
-            flat = image.reshape(-1, image.shape[2])
-            return flat[np.random.default_rng(seed).permutation(len(flat))[:share]]
+        def pick(index: int, seed: int) -> tuple[Array, Units]:
+            flat = _as_map(descriptors[index], are_pixels, n_features).reshape(-1, n_features)
+            return flat[np.random.default_rng(seed).permutation(len(flat))[:share]], units_of(flat)
 
         with workers(self.n_jobs) as spread_out:
-            sample = np.vstack(
-                list(spread_out(pick, range(len(descriptors)), rng.integers(2**31, size=len(descriptors))))
-            )
-            if len(sample) < n_words:
-                raise ValueError(f"The images give {len(sample)} descriptors, fewer than n_words={n_words}.")
-            seeds, _ = kmeans_plusplus(
-                sample[rng.permutation(len(sample))[: 10 * n_words]],
-                n_words,
-                n_local_trials=1,
-                random_state=rng.integers(2**31),
-            )
-            # One thread, because k-means' rounding depends on their number. Flat images repeat words, harmlessly.
-            with (
-                native_pools().select(user_api="openmp").limit(limits=1),
-                warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-            ):
-                self.centres_ = KMeans(n_words, init=seeds, max_iter=10).fit(sample).cluster_centers_
-        return self
+            picked, units = zip(*spread_out(pick, range(n_images), rng.integers(2**31, size=n_images)))
+            centres = _cluster(np.vstack(picked), n_words, rng)
+        return self._commit(centres_=centres, are_pixels_=are_pixels, units_=widest(units))
 
     def word_maps(self, descriptors: Sequence[Array] | Array) -> list[Array]:
         "Each image's words, as integers (rows, columns)."
         check_is_fitted(self)
+        descriptors = as_images(descriptors)
+        if len(descriptors) == 0:
+            return []
         half_lengths = (self.centres_**2).sum(axis=1) / 2
 
-        def assign(index: int) -> Array:
-            image = _as_map(descriptors[index])
-            if image.shape[2] != self.centres_.shape[1]:
-                raise ValueError(
-                    f"The words have {self.centres_.shape[1]} features; got descriptors with {image.shape[2]}."
-                )
+        def assign(index: int) -> tuple[Array, Units]:
+            image = _as_map(descriptors[index], self.are_pixels_, self.centres_.shape[1])
             flat = image.reshape(-1, image.shape[2])
             pieces = np.array_split(flat, -(-len(flat) // 512))  # so that the scores stay in the cache
             words = [(piece @ self.centres_.T - half_lengths).argmax(axis=1) for piece in pieces]
-            return np.concatenate(words).astype(np.int32).reshape(image.shape[:2])
+            return np.concatenate(words).astype(np.int32).reshape(image.shape[:2]), units_of(flat)
 
         with workers(self.n_jobs) as spread_out:
-            return list(spread_out(assign, range(len(descriptors))))
+            maps, units = zip(*spread_out(assign, range(len(descriptors))))
+        check_units(widest(units), self.units_)
+        return list(maps)
 
     def transform(self, descriptors: Sequence[Array] | Array) -> Any:
-        "Sparse counts (T, sections × Z)."
-        return bags_of(self.word_maps(descriptors), len(self.centres_), self.tessellation)
+        "Sparse counts (T, sections × Z); dense ones if `set_output` asks for a data frame."
+        counts = bags_of(self.word_maps(descriptors), len(self.centres_), self.tessellation)
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        return counts if output == "default" else counts.toarray()
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.centres_) * int(np.prod(check_size(self.tessellation, "tessellation")))
 
 
-def _as_map(descriptors: Any) -> Array:
-    values = as_float(descriptors)
+def _as_map(descriptors: Any, are_pixels: bool, n_features: int | None = None) -> Array:
+    values = as_float(descriptors, are_pixels)
     if values.ndim != 3 or values.size == 0:
-        raise ValueError(f"Each image's descriptors must be (rows, columns, features); got {values.shape}.")
+        raise ValueError(
+            f"Each image's descriptors must be (rows, columns, features); got {values.shape}. "
+            "For a grey image, or a plain list of descriptors, add an axis."
+        )
+    if n_features not in (None, values.shape[2]):
+        raise ValueError(f"The words have {n_features} features; got descriptors with {values.shape[2]}.")
     return values
+
+
+def _cluster(sample: Array, n_words: int, rng: np.random.Generator) -> Array:
+    if len(sample) < n_words:
+        raise ValueError(f"The images give {len(sample)} descriptors, fewer than n_words={n_words}.")
+    candidates = sample[rng.permutation(len(sample))[: 10 * n_words]]
+    seeds, _ = kmeans_plusplus(candidates, n_words, n_local_trials=1, random_state=rng.integers(2**31))
+    # One thread, because k-means' rounding depends on their number. Flat images repeat words, harmlessly.
+    with (
+        native_pools().select(user_api="openmp").limit(limits=1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        return KMeans(n_words, init=seeds, max_iter=10).fit(sample).cluster_centers_
 
 # %% ../../nbs/vision/words.ipynb #f93a618c
 def mean_patches(
@@ -123,11 +147,14 @@ def mean_patches(
 ) -> Array:
     "Each word's mean grey patch, (Z, side, side). `sift` must not pad."
     side, sums, counts = sift.patch_size, np.zeros((n_words, sift.patch_size**2)), np.zeros((n_words, 1))
-    for image, words in zip(images, word_maps):
+    for image, given in zip(as_images(images), word_maps, strict=True):
+        words = as_word_map(given, n_words)
         grey = sift.prepare(image)
         patches = np.lib.stride_tricks.sliding_window_view(grey, (side, side))[
             np.ix_(*map(sift.edges, grey.shape))
         ]
+        if patches.shape[:2] != words.shape:
+            raise ValueError(f"An image has {patches.shape[:2]} patches, but its word map is {words.shape}.")
         np.add.at(sums, words.ravel(), patches.reshape(words.size, -1))
         np.add.at(counts, words.ravel(), 1)
     return (sums / np.maximum(counts, 1)).reshape(n_words, side, side)
