@@ -51,6 +51,8 @@ def test_no_two_outputs_share_a_name():
         "A.png": "A.png",
         "a.jpg.png": "a.jpg.png",
         "b.1.jpg": "b.1",
+        "d.jpg": "d.jpg",
+        "d.png/e.jpg": "d.png/e",
         "c.tif[0]": "c-000000",
         "c.tif[1]": "c.tif[1]",
         "c-000001.png": "c-000001.png",

@@ -87,6 +87,14 @@ def test_what_only_looks_like_images_is_refused(use, images, message):
         use(images)
 
 
+def test_features_with_their_channels_first_are_refused(rng):
+    for model in (StelModel(2), VisualWords(3)):
+        with pytest.raises(ValueError, match="channels first"):
+            model.fit(np.ones((4, 256, 14, 14)))
+    lines_of_text = rng.random((4, 32, 330))
+    assert make_pipeline(DenseSift(), VisualWords(5)).fit_transform(lines_of_text).sum() == 4 * 3 * 40
+
+
 def test_words_in_other_units(rng):
     levels = rng.integers(256, size=(3, 8, 8, 3), dtype=np.uint8)
     vocabulary = VisualWords(6, random_state=0).fit(levels / 255)
@@ -103,6 +111,7 @@ def test_words_in_other_units(rng):
 def test_whole_descriptors_are_numbers(dtype, rng):
     descriptors = rng.integers(256, size=(3, 6, 6, 128)).astype(np.float32)
     of_floats = VisualWords(6, random_state=0).fit(descriptors)
+    assert abs(resize(descriptors[0].astype(dtype), (1, 1)).mean() - descriptors[0].mean()) < 0.5
     assert np.array_equal(clone(of_floats).fit(descriptors.astype(dtype)).centres_, of_floats.centres_)
     assert np.array_equal(of_floats.word_maps(descriptors.astype(dtype)), of_floats.word_maps(descriptors))
 

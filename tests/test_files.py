@@ -7,6 +7,7 @@ import struct
 
 import av
 import cv2
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
@@ -116,12 +117,15 @@ def test_previews_are_not_pages(tmp_path, levels):
     with tifffile.TiffWriter(tmp_path / "scan.tif") as tiff:
         tiff.write(levels[::2, ::2], subfiletype=1)
         tiff.write(levels)
+    with tifffile.TiffWriter(tmp_path / "slide.tif") as tiff:
+        tiff.write(levels[::2, ::2], subfiletype=1, subifds=1)
+        tiff.write(levels)
     photograph = Image.fromarray(levels).convert("RGB")
     photograph.save(tmp_path / "phone.jpg", "MPO", save_all=True, append_images=[photograph.reduce(2)])
     found = load_images(tmp_path, grey=True)
-    assert found.filenames == ["phone.jpg", "scan.tif"] and {image.shape for image in found.images} == {
-        (12, 20)
-    }
+    assert found.filenames == ["phone.jpg", "scan.tif", "slide.tif"] and {
+        image.shape for image in found.images
+    } == {(12, 20)}
 
 
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
@@ -143,6 +147,34 @@ def test_deep_files_keep_their_depth_and_share_one_scale(bits, tmp_path, rng):
     np.testing.assert_allclose(load_images(tmp_path / "1.png", bits=bits).images[0], dark / white, atol=1e-6)
     with pytest.raises(ValueError, match="7.tif: its values need more than bits"):
         load_images(tmp_path, bits=bits - 1)
+
+
+def test_a_file_that_states_its_depth_is_believed(tmp_path, rng):
+    values = rng.integers(4096, size=(64, 64, 3), dtype=np.uint16)
+    grey = np.ascontiguousarray(values[..., 0])
+    (tmp_path / "1.ppm").write_bytes(b"P6 64 64 4095\n" + values.astype(">u2").tobytes())
+    (tmp_path / "2.pgm").write_bytes(b"P5 64 64 4095\n" + grey.astype(">u2").tobytes())
+    (tmp_path / "3.jp2").write_bytes(imagecodecs.jpeg2k_encode(grey, bitspersample=12, reversible=True))
+    tifffile.imwrite(tmp_path / "4.tif", grey)
+    expected = [values, *[values[..., [0, 0, 0]]] * 3]
+    np.testing.assert_allclose(load_images(tmp_path).images, np.divide(expected, 4095), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"truncate": True},
+        {"imagej": True, "truncate": True},
+        {"volumetric": True, "tile": (16, 16)},
+        {"planarconfig": "separate"},
+        {"bigtiff": True, "byteorder": ">"},
+        {"compression": "png"},
+    ],
+)
+def test_stacks_as_microscopes_write_them(options, tmp_path, rng):
+    pages = rng.integers(256, size=(5, 12, 20), dtype=np.uint8)
+    tifffile.imwrite(tmp_path / "stack.raw", pages, photometric="minisblack", **options)
+    np.testing.assert_allclose(load_images(tmp_path / "stack.raw", grey=True).images, pages / 255, atol=1e-6)
 
 
 def test_other_deep_tiffs(tmp_path, rng):
@@ -297,7 +329,15 @@ def test_a_header_that_counts_other_frames_is_no_fault(tmp_path):
     np.testing.assert_allclose(frame_numbers(avi), range(60), atol=0.9)
 
 
-def test_a_phone_held_upright(tmp_path):
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((0, 1, -1, 0), lambda frame: np.rot90(frame, -1)),
+        ((0, -1, 1, 0), np.rot90),
+        ((-1, 0, 0, 1), np.fliplr),
+    ],
+)
+def test_a_video_is_turned_as_a_player_turns_it(matrix, shown, tmp_path):
     path = tmp_path / "upright.mp4"
     stored = np.zeros((32, 48, 3), np.uint8)
     stored[:16, :16] = 255
@@ -305,9 +345,27 @@ def test_a_phone_held_upright(tmp_path):
         stream = video.add_stream("mpeg4", 10, width=48, height=32)
         video.mux(stream.encode(av.VideoFrame.from_ndarray(stored, "rgb24")) + stream.encode())
     unturned = struct.pack(">9i", 2**16, 0, 0, 0, 2**16, 0, 0, 0, 2**30)
-    clockwise = struct.pack(">9i", 0, 2**16, 0, -(2**16), 0, 0, 0, 0, 2**30)
-    path.write_bytes(clockwise.join(path.read_bytes().rsplit(unturned, 1)))
-    np.testing.assert_allclose(load_images(path).images[0], np.rot90(stored, -1) / 255, atol=0.1)
+    a, b, c, d = (entry * 2**16 for entry in matrix)
+    turned = struct.pack(">9i", a, b, 0, c, d, 0, 0, 0, 2**30)
+    path.write_bytes(turned.join(path.read_bytes().rsplit(unturned, 1)))
+    np.testing.assert_allclose(load_images(path).images[0], shown(stored) / 255, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"), [("slow.wmv", "wmv2", "yuv420p"), ("deep.mkv", "ffv1", "gray16le")]
+)
+def test_a_time_lapse_of_one_frame_a_second(name, codec, pixels, tmp_path):
+    white = 4095 if codec == "ffv1" else 65535
+    with av.open(str(tmp_path / name), "w") as video:
+        stream = video.add_stream(codec, 1, width=48, height=32)
+        stream.pix_fmt = pixels
+        for number in range(5):
+            frame = av.VideoFrame.from_ndarray(np.full((32, 48), white * number // 4, np.uint16), "gray16le")
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())
+    np.testing.assert_allclose(
+        load_images(tmp_path / name, (1, 1), grey=True).images.ravel(), np.arange(5) / 4, atol=0.02
+    )
 
 
 def test_names_that_are_not_text(tmp_path, levels):

@@ -147,7 +147,14 @@ def test_a_list_deletes_nothing_outside_its_folder(tmp_path):
 
 
 def test_a_folder_of_the_first_release_is_replaced(tmp_path):
-    names = ["sheet.png", "stels.png", "model.npz", "labels/a.jpg.png", "overlays/a.jpg.png"]
+    names = [
+        "sheet.png",
+        "stels.png",
+        "model.npz",
+        "labels/a.jpg.png",
+        "labels/clip-1.png",
+        "overlays/clip-1.png",
+    ]
     put(tmp_path / "out", dict.fromkeys(names, "1") | MINE)
     run(tmp_path / "out", SECOND)
     assert held(tmp_path / "out") == SECOND | MINE

@@ -162,4 +162,11 @@ def test_a_dead_kernel_a_damaged_record_and_braces_stop_nothing(tmp_path, monkey
     assert not runner.reproduce(["stels_diagrams", "grids_diagrams"], "demo", None, out, {})
     index = (out / "index.html").read_text("utf-8")
     assert "Kernel died" in index and "record.json is damaged" in index and "fig03_model.png" in index
-    assert (out / "demo/grids_diagrams/executed.ipynb").exists()
+    folder = out / "demo/grids_diagrams"
+    before = {name: (folder / name).read_bytes() for name in ("executed.ipynb", "fig03_model.png")}
+
+    monkeypatch.setattr(runner, "notebook_of", lambda name: tmp_path / "dying.ipynb")
+    assert not runner.reproduce(["grids_diagrams"], "demo", None, out, {})
+    index = (out / "index.html").read_text("utf-8")
+    assert "from an earlier run" in index and "fig03_model.png" in index
+    assert before == {name: (folder / name).read_bytes() for name in before}

@@ -212,3 +212,13 @@ def test_with_hundreds_of_channels_the_image_is_followed(kind, n_noisy, rng):
     truth = planted.labels[16:].ravel()
     assert adjusted_rand_score(truth, np.tile(model.theta_.argmax(axis=0).ravel(), 6)) < 0.7
     assert adjusted_rand_score(truth, model.predict(planted.images[16:]).ravel()) > 0.9
+
+
+@pytest.mark.parametrize("n_in_colour", [1, 15])
+def test_grey_images_among_colour_ones_keep_their_parts(n_in_colour):
+    grey = np.stack([data.lfw_subset()[:30]] * 3, axis=3)
+    mixed = grey.copy()
+    mixed[:n_in_colour] **= [0.6, 1, 1.5]
+    of_grey, of_mixed = (StelModel(6, random_state=0).fit(images) for images in (grey, mixed))
+    assert abs(of_mixed.stels_[0].mean() - of_grey.stels_[0].mean()) < 0.1
+    assert np.array_equal(of_mixed.score_samples(mixed[-2:]), of_mixed.score_samples(mixed)[-2:])

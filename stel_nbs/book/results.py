@@ -24,7 +24,7 @@ _PAPERS = {"stels": "The stel paper", "grids": "The grid paper"}
 def publish(run: str | Path) -> None:
     "Replace the published results of each experiment that finished in the folder `run`."
     for record in read_records(Path(run)):
-        if "items" in record:
+        if not record.keys() & {"skipped", "failed"}:
             shutil.rmtree(folder := RESULTS / record["name"], ignore_errors=True)
             folder.mkdir(parents=True)
             for name in [RECORD, *(item["file"] for item in record["items"] if not item.get("photographs"))]:

@@ -78,6 +78,8 @@ def _stem(name: str) -> str:
 def stems_of(names: Iterable[str]) -> dict[str, str]:
     "A stem of its own for each of the images' `names`."
     stems = {name: _stem(name) for name in names}
+    folders = {str(folder).casefold() for name in stems for folder in PurePosixPath(name).parents}
+    stems |= {name: name for name, stem in stems.items() if f"{stem}.png".casefold() in folders}
     while True:  # a whole name may in turn be another's stem, as with cat.jpg.png
         uses = Counter(stem.casefold() for stem in stems.values())
         clashing = [name for name, stem in stems.items() if stem != name and uses[stem.casefold()] > 1]

@@ -9,6 +9,7 @@ __all__ = ['settle', 'watch', 'OutputFolder']
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -18,7 +19,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from ..vision.finding import is_litter
+from ..vision.finding import SUFFIXES, is_litter
 from ..writing import write_text
 
 _SCRATCH = ".stel-scratch"
@@ -28,16 +29,21 @@ _LIST = ".stel_run.json"
 
 def _unlisted_run(out: Path) -> list[str]:
     "Release 0.1 wrote no list, and a copy may lose it. Such a run is known by its layout."
-    for files in (["sheet.png", "stels.png"], ["index.html", "grid.png", "positions.csv"]):
-        if all((out / name).is_file() for name in ["model.npz", *files]):
-            names = [path.relative_to(out / "overlays").as_posix() for path in out.glob("overlays/**/*.png")]
-            labelled = [name for name in names if (out / "labels" / name).is_file()]
-            return [
-                "model.npz",
-                *files,
-                *(f"{kind}/{name}" for kind in ("labels", "overlays") for name in labelled),
-            ]
-    return []
+    of_map = ["model.npz", "index.html", "grid.png", "positions.csv"]
+    if all((out / name).is_file() for name in of_map):
+        return of_map
+    sheets = [name for name in ("sheet.png", "stels.png") if (out / name).is_file()]
+    if not (sheets and (out / "model.npz").is_file()):
+        return []
+    labels, overlays = (
+        {path.relative_to(out / kind) for path in (out / kind).rglob("*.png")}
+        for kind in ("labels", "overlays")
+    )
+    # Its pictures come in pairs, and most have two extensions, as in cat.jpg.png.
+    ours = labels & overlays | {
+        name for name in labels | overlays if Path(name.stem).suffix.lower() in SUFFIXES
+    }
+    return ["model.npz", *sheets, *(f"{kind}/{name}" for kind in ("labels", "overlays") for name in ours)]
 
 
 def _run_in(folder: Path) -> set[Path]:
@@ -87,6 +93,7 @@ def _close(out: Path, existing: Path, lock: Any) -> None:
 
 def watch(out: str, existing: str) -> None:
     "The second process. Its standard input closes when the run ends, however that happens."
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler sends it to every process of a job
     sys.stdin.buffer.read()
     lock = FileLock(Path(out, _LOCK))
     with suppress(Timeout):  # another run has the folder, and has settled it
@@ -151,7 +158,7 @@ class OutputFolder:
                 )
         for name in sorted(files):
             if os.path.lexists(self.out / name) and (name not in earlier or (self.out / name).is_dir()):
-                raise self._refuse(f"has a {name} that no run wrote", "move it, or pass another --out")
+                raise self._refuse(f"holds {name}, which no run wrote", "move it, or pass another --out")
 
     def __exit__(self, failure: type[BaseException] | None, *_: Any) -> None:
         with self._undo:

@@ -7,6 +7,7 @@ __all__ = ['Experiment', 'fit', 'fit_and_call']
 
 # %% ../../nbs/reproduce/experiment.ipynb #b785b270
 import copy
+import io
 import os
 import platform
 import time
@@ -25,7 +26,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ..compiled.kernels import PACKAGE, source_digest
-from .report import RECORD, check_destination, write_index, write_record
+from .report import check_destination, write_index, write_results
 from .settings import read_like, settings_of
 
 _LIBRARIES = (
@@ -81,7 +82,7 @@ class Experiment:
             "claims": [],
         }
         self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / RECORD).unlink(missing_ok=True)
+        self._files: dict[str, bytes] = {}
 
     def map(self, function: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], what: str) -> list[Any]:
         "`function(*job)` for each job: cached, in parallel, and with a progress bar."
@@ -120,13 +121,15 @@ class Experiment:
     def figure(self, figure: Figure, name: str, caption: str, photographs: bool = False) -> Figure:
         "Save a figure as PNG and PDF. One that shows a data set's `photographs` is kept out of the book."
         for suffix in ("png", "pdf"):
-            figure.savefig(self.folder / f"{name}.{suffix}", dpi=110, bbox_inches="tight")
+            picture = io.BytesIO()
+            figure.savefig(picture, format=suffix, dpi=110, bbox_inches="tight")
+            self._files[f"{name}.{suffix}"] = picture.getvalue()
         self.record["items"].append({"file": f"{name}.png", "caption": caption, "photographs": photographs})
         return figure
 
     def table(self, table: pd.DataFrame, name: str, caption: str, shown: bool = True) -> pd.DataFrame:
         "Save a table as CSV. A long one that is not `shown` is only linked from the index."
-        table.to_csv(self.folder / f"{name}.csv", index=False)
+        self._files[f"{name}.csv"] = table.to_csv(index=False).encode(errors="backslashreplace")
         self.record["items"].append({"file": f"{name}.csv", "caption": caption, "shown": shown})
         return table
 
@@ -137,9 +140,9 @@ class Experiment:
         print(f"{claim}: {verdict}. {evidence}")
 
     def finish(self) -> None:
-        "Write the record of seeds, settings and versions, and refresh `index.html`."
+        "Write the figures, the tables and the record of seeds, settings and versions, and refresh `index.html`."
         self.record["seconds"] = round(time.perf_counter() - self._started)
-        write_record(self.folder, self.record)
+        write_results(self.folder, self.record, self._files)
         write_index(self.out)
 
 # %% ../../nbs/reproduce/experiment.ipynb #33164c06

@@ -18,7 +18,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
-from .report import check_destination, notebook_of, title_of, write_index, write_record
+from .report import check_destination, notebook_of, title_of, write_index, write_problem
 from .settings import experiment_names, read_like, settings_of
 
 
@@ -66,9 +66,11 @@ def _literally(path: Path) -> str:
 def _execute(name: str, folder: Path, parameters: dict[str, Any]) -> dict[str, str]:
     "Run one notebook; return why it was skipped or failed, if it was."
     options = {"progress_bar": False, "stderr_file": sys.stderr, "kernel_manager_class": _ThisPython}
+    unfinished = folder / "unfinished.ipynb"
     try:
-        source, executed = map(_literally, (notebook_of(name), folder / "executed.ipynb"))
-        papermill.execute_notebook(source, executed, parameters, **options)
+        papermill.execute_notebook(
+            _literally(notebook_of(name)), _literally(unfinished), parameters, **options
+        )
     except papermill.PapermillExecutionError as error:
         if error.ename == "KeyboardInterrupt":
             raise KeyboardInterrupt from error
@@ -79,6 +81,7 @@ def _execute(name: str, folder: Path, parameters: dict[str, Any]) -> dict[str, s
         )
     except RuntimeError as error:  # the kernel did not start, or died
         return {"failed": f"{error}. The system may have killed it for lack of memory."}
+    unfinished.replace(folder / "executed.ipynb")
     return {}
 
 
@@ -103,7 +106,7 @@ def reproduce(
         folder, started = out / profile / name, time.perf_counter()
         folder.mkdir(parents=True, exist_ok=True)
         if problem := _execute(name, folder, common | parameters):
-            write_record(folder, {"name": name} | problem)
+            write_problem(folder, problem)
             problems[name] = problem
         print(f"  {next(iter(problem), 'done')} after {time.perf_counter() - started:.0f} s", flush=True)
     for name, problem in problems.items():

@@ -6,6 +6,7 @@
 __all__ = ['Channels', 'all_channels', 'most_colours', 'choose_channels']
 
 # %% ../../nbs/stels/channels.ipynb #7f1fd75f
+import zlib
 from functools import reduce
 from typing import NamedTuple
 
@@ -16,19 +17,39 @@ from scipy.ndimage import uniform_filter
 from ..compiled.kernels import Array
 from .niw import NormalInverseWishart
 
+_FAINT = 0.035  # the least that an image may vary in any direction, as a share of the collection's spread
+_LEAST_PIXELS = 64  # fewer may lie in a plane by chance
+
+
+def _thickened(colours: Array, floor: Array) -> Array:
+    "One image's `colours` (N, K), with noise wherever they spread less than `floor` (K,)."
+    variances, directions = np.linalg.eigh(np.cov(colours.T) / np.outer(floor, floor))
+    if variances[0] >= 1:
+        return colours
+    rng = np.random.default_rng(zlib.crc32(colours.tobytes()))
+    noise = rng.standard_normal(colours.shape) * np.sqrt((1 - variances).clip(0))
+    return (colours + noise @ directions.T * floor).astype(np.float32)
+
 
 class Channels(NamedTuple):
-    "The map z = x @ `encoder` from D channels to K, and back: x ≈ `offset` + z @ `decoder`."
+    """The map z = x @ `encoder` from D channels to K, and back: x ≈ `offset` + z @ `decoder`.
+
+    `floor` is the least spread of each z within an image; None for no noise.
+    """
 
     offset: Array
     encoder: Array
     decoder: Array
+    floor: Array | None = None
 
     def encode(self, pixels: Array) -> Array:
-        "The colours (…, K) of `pixels` (…, D)."
-        if self.encoder.shape[0] == self.encoder.shape[1]:  # nothing was dropped
-            return pixels
-        return np.stack([(image @ self.encoder).astype(np.float32) for image in pixels])
+        "The colours (M, N, K) of `pixels` (M, N, D)."
+        colours = pixels
+        if self.encoder.shape[0] > self.encoder.shape[1]:
+            colours = np.stack([(image @ self.encoder).astype(np.float32) for image in pixels])
+        if self.floor is not None:
+            colours = np.stack([_thickened(image, self.floor) for image in colours])
+        return colours
 
     def decode(self, colours: Array) -> Array:
         "The pixels (…, D) that `colours` (…, K) stand for."
@@ -89,8 +110,6 @@ def choose_channels(
     covariance = reduce(np.add, (rows.T @ rows for rows in deviations)) / (n_images * height * width)
     kept = _informative(pixels, mean, covariance)
     n_colours = min(len(kept), most_colours(height * width))
-    if n_colours == n_channels:
-        return all_channels(n_channels), prior
     if n_colours == len(kept):
         directions = np.eye(len(kept))
     else:
@@ -100,9 +119,11 @@ def choose_channels(
     shared = encoder.T @ covariance
     decoder = np.linalg.lstsq(shared @ encoder, shared, rcond=None)[0]  # each channel's regression on z
     offset = mean - mean @ encoder @ decoder
+    has_floor = n_colours > 1 and height * width >= _LEAST_PIXELS
+    floor = _FAINT * np.sqrt(np.diag(shared @ encoder)) if has_floor else None
     if prior is not None:
         dof = prior.dof - len(kept) + n_colours
         prior = NormalInverseWishart(
             prior.mean @ encoder, prior.kappa, dof, encoder.T @ prior.scale @ encoder
         )
-    return Channels(offset, encoder, decoder), prior
+    return Channels(offset, encoder, decoder, floor), prior

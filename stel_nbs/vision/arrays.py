@@ -42,7 +42,11 @@ def as_float(values: Any, are_pixels: bool = True) -> Array:
 
 def check_channels_last(shape: Sequence[int]) -> None:
     "Refuse the `shape` of an image whose channels come first."
-    if len(shape) == 3 and shape[0] in (1, 3) and min(shape[1:]) >= _LEAST_SIDE:
+    if len(shape) != 3 or shape[2] == 128 != shape[1]:  # a map of SIFT descriptors may have any shape
+        return
+    is_picture = shape[0] in (1, 3) and min(shape[1:]) >= _LEAST_SIDE and shape[2] <= 4 * shape[1]
+    is_square_map = shape[1] == shape[2] > 4 and shape[0] >= max(64, 4 * shape[1])
+    if is_picture or is_square_map:
         raise ValueError(
             f"An image of shape {tuple(shape)} has its channels first; they must come last: use np.moveaxis."
         )
@@ -87,7 +91,7 @@ def resize(picture: Array, size: Sequence[int]) -> Array:
     if picture.ndim not in (2, 3) or picture.size == 0:
         raise ValueError(f"resize takes one array, (H, W) or (H, W, D); got {picture.shape}.")
     if picture.dtype not in (np.uint8, np.uint16, np.float32, np.float64):  # the types that OpenCV takes
-        picture = as_float(picture)
+        picture = as_float(picture, are_pixels=picture.ndim == 2 or picture.shape[2] <= 4)
     if picture.ndim == 3 and picture.shape[2] > 4:  # and it takes four channels at most
         groups = np.split(picture, range(4, picture.shape[2], 4), axis=2)
         return np.dstack([resize(group, size) for group in groups])

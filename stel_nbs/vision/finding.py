@@ -13,7 +13,7 @@ from pathlib import Path
 SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".jp2", ".j2k"),
     *(".png", ".apng", ".gif", ".bmp", ".webp", ".avif", ".heic", ".heif", ".hif"),
-    *(".tif", ".tiff", ".btf", ".pbm", ".pgm", ".ppm", ".pnm"),
+    *(".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk", ".pbm", ".pgm", ".ppm", ".pnm"),
 }
 _LITTER = re.compile(
     r"""
@@ -21,6 +21,7 @@ _LITTER = re.compile(
     | __MACOSX | Network\ Trash\ Folder | Temporary\ Items | RESOURCE\.FRK       # macOS
     | \$RECYCLE\.BIN | RECYCLER | System\ Volume\ Information | FOUND\.\d{3}     # Windows
     | Thumbs\.db | desktop\.ini | ~\$.* | AlbumArt(Small|_\{.*)\.jpg | _vti_cnf | DfsrPrivate
+    | THMBNL                                                                     # a camera's card
     | @eaDir | @tmp | @sharebin | [#]recycle | [#~]snapshot                      # Synology, NetApp
     | @Recycle | @Recently-Snapshot | @__thumb | @Transcode                      # QNAP
     """,

@@ -20,7 +20,7 @@ from ..compiled.kernels import Array
 from ..limits import check_count, check_size, require_memory
 from .arrays import as_picture, resize, to_colour, to_grey
 from .finding import SUFFIXES, image_files
-from .stills import read_pages
+from .stills import is_tiff, read_pages
 from .video import read_frames
 
 _DEPTHS = (8, 10, 12, 14, 16)
@@ -56,7 +56,9 @@ class Collection:
         self.skipped: dict[str, str] = {}
         if not self.path.exists():
             raise FileNotFoundError(f"There is no folder or file {self.path}.")
-        self.is_video = not self.path.is_dir() and self.path.suffix.lower() not in SUFFIXES
+        self.is_video = self.path.is_file() and not (
+            self.path.suffix.lower() in SUFFIXES or is_tiff(self.path)
+        )
         self.files = image_files(self.path) if self.path.is_dir() else [self.path]
         if not self.files:
             raise ValueError(

@@ -34,7 +34,8 @@ def widest(units: Iterable[Units]) -> Units:
 
 def check_units(given: Units, known: Units) -> None:
     "Refuse `given` values that are in other units than those a model knows."
-    too_large = given.typical > 3 * max(known.largest, 1)
+    brightest = 3 * max(known.largest, 1)
+    too_large = given.typical > (brightest if known.largest <= 2 else max(brightest, 30 * known.typical))
     too_small = known.typical > 8 and 0 < given.largest < max(2, known.typical / 30)
     if too_large or too_small:
         raise ValueError(

@@ -16,6 +16,23 @@ import numpy as np
 from ..compiled.kernels import Array
 
 
+def _display_matrix(frame: Any) -> Array:
+    "Shown (x, y) is proportional to stored (x, y) times this."
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    return np.eye(2) if stored is None else np.frombuffer(stored, np.int32).reshape(3, 3)[:2, :2] / 2**16
+
+
+def _as_shown(frame: Any, matrix: Array) -> Array:
+    components = frame.format.components
+    deep_format = "gray16le" if len(components) == 1 else "rgb48le"
+    levels = frame.to_ndarray(format=deep_format if components[0].bits == 16 else "rgb24")
+    if abs(matrix[0, 1]) > abs(matrix[0, 0]):
+        levels = levels.swapaxes(0, 1)
+        matrix = matrix[::-1]
+    across, down = np.where(np.diag(matrix) < 0, -1, 1)
+    return levels[::down, ::across]
+
+
 def _play(video: Any) -> Iterator[Array]:
     stream = video.streams.best("video")
     if stream is None:
@@ -23,21 +40,26 @@ def _play(video: Any) -> Iterator[Array]:
     stream.codec_context.thread_type = "AUTO"
     end = 0.0
     ends_badly = {}
+    matrix = None
+    n_frames = 0
     for packet in video.demux():
         if packet.size:
             ends_badly[packet.stream.index] = packet.is_corrupt
             end = max(end, float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base))
         if packet.stream is stream:
             for frame in packet.decode():
-                yield np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+                matrix = _display_matrix(frame) if matrix is None else matrix
+                n_frames += 1
+                yield _as_shown(frame, matrix)
     promised = (video.duration or 0) / 1e6
-    ends_early = video.format.name.startswith(("matroska", "asf")) and end < 0.98 * promised - 0.5
+    slack = 0.25 + end / max(1, n_frames - 1)  # the last frame's own time may not be known
+    ends_early = video.format.name.startswith(("matroska", "asf")) and 0 < end < 0.99 * promised - slack
     if any(ends_badly.values()) or ends_early:
         raise EOFError
 
 
 def read_frames(path: Path) -> Iterator[tuple[int, Array]]:
-    "Each frame's number, and its RGB levels."
+    "Each frame's number, and its levels."
     import av  # only those who read a video wait for FFmpeg to load
 
     n_frames = 0
