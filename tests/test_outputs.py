@@ -62,27 +62,30 @@ steps, last = itertools.count(), int(sys.argv[2])
 
 def die(event, _):
     if event in ("os.mkdir", "os.rename", "os.remove", "os.rmdir") and next(steps) == last:
-        os.kill(os.getpid(), signal.SIGKILL)
+        signal.raise_signal(int(sys.argv[3]))
 
+signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.addaudithook(die)
 with OutputFolder(Path(sys.argv[1]), True, Path("input"), []) as folder:
-    for name in sys.argv[3:]:
+    for name in sys.argv[4:]:
         (folder.scratch / name).parent.mkdir(exist_ok=True)
         (folder.scratch / name).write_text("2")
 """
 
 
-def killed(out, at_step):
+def killed(out, at_step, by=signal.SIGKILL):
+    command = [sys.executable, "-c", KILLED_RUN, out, str(at_step), str(by.value), *SECOND]
     # The pipe stays open until the process that settles the folder has ended too.
-    done = subprocess.run([sys.executable, "-c", KILLED_RUN, out, str(at_step), *SECOND], capture_output=True)
-    assert done.stderr == b""
-    return done.returncode == -signal.SIGKILL
+    done = subprocess.run(command, capture_output=True)
+    assert done.returncode in (0, -by), done.stderr
+    return done.returncode == -by
 
 
-def test_a_run_killed_at_any_step(out):
+@pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGINT])
+def test_a_run_killed_at_any_step(by, out):
     seen = []
     for step in itertools.count():
-        was_killed = killed(out, step)
+        was_killed = killed(out, step, by)
         seen.append([FIRST | MINE, SECOND | MINE].index(held(out)))
         if not was_killed:
             break

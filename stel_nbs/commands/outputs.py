@@ -96,7 +96,7 @@ def watch(out: str, existing: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler sends it to every process of a job
     sys.stdin.buffer.read()
     lock = FileLock(Path(out, _LOCK))
-    with suppress(Timeout):  # another run has the folder, and has settled it
+    with suppress(OSError):  # another run has the folder, or the next one must try again
         lock.acquire(timeout=2)
         _close(Path(out), Path(existing), lock)
 
@@ -109,11 +109,17 @@ class OutputFolder:
         self.out = out.expanduser().resolve()
         self.scratch = self.out / _SCRATCH
         self.overwrite = overwrite
+        self._is_busy = False
         self.source = source.resolve()
         self.inputs = {file.resolve() for file in files}
 
     def _refuse(self, problem: str, remedy: str = "pass another --out") -> OSError:
         return FileExistsError(f"The output folder {self.shown} {problem}: {remedy}.")
+
+    def _dismiss(self, watcher: "subprocess.Popen[bytes]") -> None:
+        "Spare the wait for the second process, unless Ctrl-C has left it something to settle."
+        if self._is_busy or not (self.scratch.exists() or (self.out / _LOCK).exists()):
+            watcher.kill()
 
     def __enter__(self) -> Self:
         existing = next(folder for folder in (self.out, *self.out.parents) if folder.exists())
@@ -127,12 +133,13 @@ class OutputFolder:
             watcher = undo.enter_context(
                 subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
             )
-            undo.callback(watcher.kill)
+            undo.callback(self._dismiss, watcher)
             self.out.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.out / _LOCK)
             try:
                 lock.acquire(timeout=0)
             except Timeout:
+                self._is_busy = True
                 raise self._refuse("is in use by another run", "wait for it, or pass another --out") from None
             undo.callback(_close, self.out, existing, lock)
             settle(self.out)

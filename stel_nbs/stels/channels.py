@@ -21,9 +21,14 @@ _FAINT = 0.035  # the least that an image may vary in any direction, as a share 
 _LEAST_PIXELS = 64  # fewer may lie in a plane by chance
 
 
+def _by_channel(image: Array) -> Array:
+    "(N, D) as (D, N) in float64: NumPy sums along a row many times faster than down a few columns."
+    return np.ascontiguousarray(image.T, float)
+
+
 def _thickened(colours: Array, floor: Array) -> Array:
     "One image's `colours` (N, K), with noise wherever they spread less than `floor` (K,)."
-    variances, directions = np.linalg.eigh(np.cov(colours.T) / np.outer(floor, floor))
+    variances, directions = np.linalg.eigh(np.cov(_by_channel(colours)) / np.outer(floor, floor))
     if variances[0] >= 1:
         return colours
     rng = np.random.default_rng(zlib.crc32(colours.tobytes()))
@@ -68,7 +73,7 @@ def _informative(pixels: Array, mean: Array, covariance: Array) -> list[int]:
     "The channels of `pixels` (M, N, D) that earlier ones do not predict."
     kept: list[int] = []
     whitened = np.zeros_like(covariance)  # rows that turn the kept channels into uncorrelated ones
-    for channel in np.flatnonzero(np.ptp(pixels, axis=(0, 1)) > 0):
+    for channel in np.flatnonzero(np.diag(covariance) > (1e-12 * mean) ** 2):
         earlier = whitened[: len(kept)]
         residual = -(earlier @ covariance[channel]) @ earlier
         residual[channel] += 1
@@ -105,9 +110,9 @@ def choose_channels(
     if n_channels == 1:
         return all_channels(1), prior
     pixels = stack.reshape(n_images, -1, n_channels)
-    mean = pixels.mean((0, 1), dtype=float)
-    deviations = (image - mean for image in pixels)
-    covariance = reduce(np.add, (rows.T @ rows for rows in deviations)) / (n_images * height * width)
+    mean = np.mean([_by_channel(image).mean(axis=1) for image in pixels], axis=0)
+    deviations = (_by_channel(image) - mean[:, None] for image in pixels)
+    covariance = reduce(np.add, (rows @ rows.T for rows in deviations)) / (n_images * height * width)
     kept = _informative(pixels, mean, covariance)
     n_colours = min(len(kept), most_colours(height * width))
     if n_colours == len(kept):

@@ -46,8 +46,10 @@ def as_pixels(stack: Array) -> Array:
 # %% ../../nbs/stels/inputs.ipynb #cc1668fd
 def default_prior(pixels: Array) -> NormalInverseWishart:
     "The paper's prior, in the units of `pixels` (M, N, D)."
-    mean, variance = pixels.mean((0, 1), dtype=float), pixels.var((0, 1), dtype=float)
-    variance = np.where(np.ptp(pixels, axis=(0, 1)) > 0, variance, 1)  # a flat channel has no units to offer
+    channels = np.ascontiguousarray(pixels.reshape(-1, pixels.shape[2]).T)
+    mean = channels.mean(axis=1, dtype=float)
+    variance = channels.var(axis=1, dtype=float)
+    variance[np.ptp(channels, axis=1) == 0] = 1  # a flat channel has no units to offer
     return NormalInverseWishart(mean, 0.05, len(mean) + 1.5, np.diag(0.015 * variance))
 
 

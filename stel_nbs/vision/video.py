@@ -53,7 +53,7 @@ def _play(video: Any) -> Iterator[Array]:
                 yield _as_shown(frame, matrix)
     promised = (video.duration or 0) / 1e6
     slack = 0.25 + end / max(1, n_frames - 1)  # the last frame's own time may not be known
-    ends_early = video.format.name.startswith(("matroska", "asf")) and 0 < end < 0.99 * promised - slack
+    ends_early = "matroska" in video.format.name and 0 < end < 0.99 * promised - slack
     if any(ends_badly.values()) or ends_early:
         raise EOFError
 
