@@ -889,6 +889,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                         'stel_nbs.vision.arrays.as_picture': ('vision/arrays.html#as_picture', 'stel_nbs/vision/arrays.py'),
                                         'stel_nbs.vision.arrays.check_channels_last': ( 'vision/arrays.html#check_channels_last',
                                                                                         'stel_nbs/vision/arrays.py'),
+                                        'stel_nbs.vision.arrays.holds_pixels': ( 'vision/arrays.html#holds_pixels',
+                                                                                 'stel_nbs/vision/arrays.py'),
                                         'stel_nbs.vision.arrays.resize': ('vision/arrays.html#resize', 'stel_nbs/vision/arrays.py'),
                                         'stel_nbs.vision.arrays.to_bytes': ('vision/arrays.html#to_bytes', 'stel_nbs/vision/arrays.py'),
                                         'stel_nbs.vision.arrays.to_colour': ('vision/arrays.html#to_colour', 'stel_nbs/vision/arrays.py'),

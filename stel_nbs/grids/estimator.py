@@ -83,10 +83,10 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
 
     def _training(self, X: Any) -> tuple[Any, Geometry, dict[str, Any]]:
         "The checked counts to fit on, their geometry, and what to remember of their columns."
-        if hasattr(X, "to_delayed"):
-            counts = X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
-        else:
-            counts = as_counts(X)
+        is_chunked = hasattr(X, "to_delayed")
+        if is_chunked and np.isnan(X.shape).any():
+            X = X.compute_chunk_sizes()
+        counts = X if is_chunked else as_counts(X)
         columns = columns_of(X)
         return counts, Geometry(self.grid, self.window, self.tessellation, counts.shape[1]), columns
 

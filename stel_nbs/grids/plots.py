@@ -77,7 +77,8 @@ def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Mapping[str
 # %% ../../nbs/grids/plots.ipynb #ed0cc904
 def cell_shares(model: GridEstimator, weights: Array) -> Array:
     "From `weights` on the windows (…, L) to the share of words that each cell gives (…, rows, columns)."
-    maps = np.reshape(np.asarray(weights), (*np.shape(weights)[:-1], *model.pi_.shape[:2]))
+    weights = np.asarray(weights)
+    maps = weights.reshape(*weights.shape[:-1], *model.pi_.shape[:2])
     ends = [(side - 1) // 2 for side in model.window_]  # so that each box ends at its cell
     return uniform_filter(maps, model.window_, mode="wrap", origin=ends, axes=(-2, -1)).clip(0)
 
@@ -106,9 +107,10 @@ def plot_windows(
 
 def class_shares(model: GridEstimator, weights: Array, y: Any) -> dict[Any, Array]:
     "Where each class lies: the mean cell shares of its bags, the paper's p(i | θ, c)."
+    weights = np.asarray(weights)
+    labels = np.asarray(y)
     return {
-        label: cell_shares(model, np.asarray(weights)[np.asarray(y) == label].mean(axis=0))
-        for label in np.unique(y).tolist()
+        label: cell_shares(model, weights[labels == label].mean(axis=0)) for label in np.unique(y).tolist()
     }
 
 

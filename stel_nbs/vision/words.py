@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..compiled.kernels import Array, native_pools, workers
 from ..fitted import Estimator
 from ..limits import check_count, check_size
-from .arrays import as_float, as_images, check_channels_last
+from .arrays import as_float, as_images, check_channels_last, holds_pixels
 from .pooling import as_word_map, bags_of
 from .sift import DenseSift
 from .units import Units, check_units, units_of, widest
@@ -72,7 +72,7 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         if shape[0] > 1:  # one row is how a plain list of descriptors is passed
             check_channels_last(shape)
         n_features = shape[2]
-        are_pixels = n_features <= 4
+        are_pixels = holds_pixels(shape)
         rng = np.random.default_rng(self.random_state)
 
         def pick(index: int, seed: int) -> tuple[Array, Units]:
