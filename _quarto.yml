@@ -17,6 +17,7 @@ format:
     html-math-method: mathml  # needs no script from the network
     css: assets/book.css
     code-overflow: wrap
+    lightbox: true
     grid:
       body-width: 900px
 
@@ -85,9 +86,10 @@ website:
           - nbs/vision/svm.ipynb
       - section: The papers, reproduced
         contents:
-          - nbs/guides/map.qmd
+          - nbs/guides/verdicts.qmd
           - nbs/results/stels.md
           - nbs/results/grids.md
+          - nbs/guides/map.qmd
           - nbs/guides/departures.qmd
           - section: The protocols
             contents: nbs/experiments/*.ipynb

@@ -1,10 +1,14 @@
 import hashlib
 import io
 import json
+import subprocess
+import sys
 import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import numpy as np
@@ -14,10 +18,11 @@ import pytest
 from stel_nbs import CountingGrid
 from stel_nbs.reproduce import experiment, runner
 from stel_nbs.reproduce.caltech import MissingData, download_caltech
-from stel_nbs.reproduce.datasets import random_split
-from stel_nbs.reproduce.experiment import Experiment, fit
+from stel_nbs.reproduce.experiment import Experiment
+from stel_nbs.reproduce.jobs import fit
 from stel_nbs.reproduce.report import notebook_of
 from stel_nbs.reproduce.settings import experiment_names, settings_of
+from stel_nbs.reproduce.splits import random_split
 
 
 def small_archive():
@@ -84,6 +89,19 @@ def test_the_cache_serves_only_the_same_inputs_and_code(tmp_path, monkeypatch):
     monkeypatch.setattr(experiment, "source_digest", lambda paths: "edited")
     run(a)
     assert len(fits) == 4
+    (tmp_path / "jobs.py").write_text("edited")
+    monkeypatch.setattr(experiment, "inspect", SimpleNamespace(getfile=lambda _: tmp_path / "jobs.py"))
+    run(a)
+    assert len(fits) == 5
+
+
+def test_a_cached_job_depends_on_no_file_that_the_cache_ignores():
+    modules = ["jobs", "rivals", "gist", "regions"]
+    script = "; ".join(f"import stel_nbs.reproduce.{name}" for name in modules)
+    script += "; import sys; print(*(m.__file__ for n, m in sys.modules.items() if n.startswith('stel_nbs.')), sep='\\n')"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    ignored = set(map(Path, loaded.splitlines())) - set(experiment.model_sources())
+    assert {path.stem for path in ignored} == {"__init__", *modules}
 
 
 @pytest.mark.parametrize("name", experiment_names())
@@ -141,7 +159,7 @@ def test_missing_data_is_skipped_and_the_rest_runs(stel, tmp_path):
     )
     folder = tmp_path / "output/paper/grids_diagrams"
     assert json.loads((folder / "record.json").read_text())["settings"]["seed"] == 3
-    assert {"executed.ipynb", "fig03_model.png", "fig03_model.pdf"} <= {
+    assert {"executed.ipynb", "executed.html", "fig03_model.png", "fig03_model.pdf"} <= {
         path.name for path in folder.iterdir()
     }
 

@@ -15,9 +15,10 @@ from scipy.spatial.distance import cdist
 
 from .timing import Inputs, Row, compare
 from ..compiled.kernels import Array
-from ..reproduce.datasets import Data, collection, random_split
+from ..reproduce.datasets import Data, collection
 from ..reproduce.demo_data import photograph
 from ..reproduce.rivals import Candidate, class_scores
+from ..reproduce.splits import random_split
 from ..vision.arrays import resize, to_grey
 from ..vision.sift import DenseSift
 from ..vision.svm import intersection_kernel

@@ -6,6 +6,7 @@
 __all__ = ['GROUPS', 'run_suite']
 
 # %% ../../nbs/bench/suite.ipynb #a6b37333
+import math
 import platform
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from .features import feature_rows
 from .growth import core_rows, scaling_rows
 from .iterations import iteration_rows
 from .samplers import sampler_rows
-from .timing import Inputs
+from .timing import Inputs, Row
 from .topics import topic_rows
 from ..compiled.kernels import native_pools
 from ..limits import check_choice
@@ -30,6 +31,20 @@ GROUPS = {
     "cores": core_rows,
     "scaling": scaling_rows,
 }
+
+
+def _describe(found: Row) -> str:
+    def timed(milliseconds: float) -> str:
+        return "never got there" if math.isnan(milliseconds) else f"{milliseconds:g} ms"
+
+    parts = [
+        f"{timed(found.ours_ms)}, {found.peak_mb} MB",
+        f"{found.baseline}: {timed(found.baseline_ms)}",
+        "" if math.isnan(found.speed_up) else f"speed-up {found.speed_up:g}×",
+        found.target and f"target {found.target}×",
+        found.quality,
+    ]
+    return f"{found.work}\n    {'; '.join(filter(None, parts))}"
 
 
 def run_suite(names: list[str], data: Path | None, out: Path | None, quick: bool) -> pd.DataFrame:
@@ -49,15 +64,7 @@ def run_suite(names: list[str], data: Path | None, out: Path | None, quick: bool
     with native_pools().limit(limits=1):
         for name in names or GROUPS:
             for found in GROUPS[name](Inputs(data, quick)):
-                notes = "".join(
-                    f"; {note}"
-                    for note in (found.target and f"target {found.target}×", found.quality)
-                    if note
-                )
-                print(
-                    f"{found.work}\n    {found.ours_ms:g} ms, {found.peak_mb} MB; {found.baseline}: {found.baseline_ms:g} ms; speed-up {found.speed_up:g}×{notes}",
-                    flush=True,
-                )
+                print(_describe(found), flush=True)
                 rows.append(found)
     cv2.setNumThreads(threads)
     table = pd.DataFrame(rows)

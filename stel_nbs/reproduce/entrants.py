@@ -22,7 +22,7 @@ def pooled(settings: Any, method: str, tessellation: int = 1) -> list[Candidate]
     if method in ("histogram", "pyramid", "nearest neighbour"):
         return _crossed([Candidate(method, tessellation=tessellation)], "power", settings.powers)
     sizes = [(n, 1) for n in settings.topics] if method == "LDA" else settings.sizes
-    return [Candidate(method, "pooled", *size, tessellation) for size in sizes]
+    return [Candidate(method, "pooled", grid, window, tessellation) for grid, window in sizes]
 
 
 def per_class(settings: Any, method: str, tessellation: int = 1) -> list[Candidate]:
@@ -35,7 +35,7 @@ def per_class(settings: Any, method: str, tessellation: int = 1) -> list[Candida
         sized = [Candidate(method, "per_class", ratio) for ratio in settings.epitome_ratios]
         return _crossed(sized, "pseudocount", settings.epitome_pseudocounts)
     sizes = [(n, 1) for n in settings.place_topics] if method == "LDA" else settings.place_sizes
-    sized = [Candidate(method, "per_class", *size, tessellation) for size in sizes]
+    sized = [Candidate(method, "per_class", grid, window, tessellation) for grid, window in sizes]
     if method == "untrained grid":
         return _crossed(sized, "words_a_cell", settings.words_a_cell)
     return _crossed(sized, "pseudocount", settings.pseudocounts)

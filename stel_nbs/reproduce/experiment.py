@@ -28,7 +28,7 @@ from tqdm import tqdm
 from ..compiled.kernels import PACKAGE, source_digest
 from .report import check_destination, write_index, write_results
 from .settings import read_like, settings_of, verdict_rule
-from .verdicts import UNTESTED, describe_range, interval_of, judge
+from .verdicts import UNCLEAR, UNTESTED, describe_range, interval_of, judge
 
 _LIBRARIES = (
     "stel_nbs",
@@ -151,7 +151,11 @@ class Experiment:
         intervals = {label: interval_of(values) for label, values in differences.items()}
         verdict = judge(intervals.values(), expected)
         found = "; ".join(f"{label}: {interval}" for label, interval in intervals.items())
-        needed = "One split gives no interval" if verdict == UNTESTED else f"Needs {describe_range(expected)}"
+        needed = f"The claim needs {describe_range(expected)}"
+        needed += {
+            UNCLEAR: ", and an interval crosses that",
+            UNTESTED: ", but one split gives no interval",
+        }.get(verdict, "")
         self._conclude(claim, where, verdict, f"{found}. {needed}. {note}".strip())
 
     def untested(self, claim: str, where: str, why: str) -> None:

@@ -15,6 +15,7 @@ from typing import Any
 
 from ..bundle import ROOT, render
 from .settings import PROFILES, experiment_names
+from .verdicts import describe_rule
 from ..writing import replacing, write_text
 
 RECORD = "record.json"
@@ -66,10 +67,10 @@ def read_records(folder: Path) -> list[dict[str, Any]]:
     records = [_read_record(path) for path in paths if path.exists()]
     for record in records:
         record["title"] = title_of(record["name"])
-        record["executed"] = (folder / record["name"] / "executed.ipynb").exists()
+        record["pages"] = [page.stem for page in (folder / record["name"]).glob("*.html")]
         for item in record.get("items", []):
             if item.get("shown") and (table := folder / record["name"] / item["file"]).exists():
-                item["rows"] = list(csv.reader(table.read_text("utf-8").splitlines()))
+                item["rows"] = list(csv.reader(table.read_text("utf-8").splitlines(keepends=True)))
     return records
 
 
@@ -83,5 +84,8 @@ def check_destination(out: Path) -> None:
 def write_index(out: Path) -> Path:
     "Write `index.html` for all the profiles below `out`."
     profiles = {profile: records for profile in PROFILES if (records := read_records(out / profile))}
-    write_text(out / "index.html", render("report.html", profiles=profiles, signature=_SIGNATURE))
+    write_text(
+        out / "index.html",
+        render("report.html", profiles=profiles, signature=_SIGNATURE, rule=describe_rule()),
+    )
     return out / "index.html"

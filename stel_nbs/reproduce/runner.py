@@ -18,6 +18,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
+from .notebook_pages import write_notebook_page
 from .report import check_destination, notebook_of, title_of, write_index, write_problem
 from .settings import experiment_names, read_like, settings_of
 
@@ -82,6 +83,7 @@ def _execute(name: str, folder: Path, parameters: dict[str, Any]) -> dict[str, s
     except RuntimeError as error:  # the kernel did not start, or died
         return {"failed": f"{error}. The system may have killed it for lack of memory."}
     unfinished.replace(folder / "executed.ipynb")
+    unfinished.with_suffix(".html").unlink(missing_ok=True)
     return {}
 
 
@@ -108,6 +110,8 @@ def reproduce(
         if problem := _execute(name, folder, common | parameters):
             write_problem(folder, problem)
             problems[name] = problem
+        if (notebook := folder / ("unfinished.ipynb" if problem else "executed.ipynb")).exists():
+            write_notebook_page(notebook, title_of(name), is_demo=profile != "paper")
         print(f"  {next(iter(problem), 'done')} after {time.perf_counter() - started:.0f} s", flush=True)
     for name, problem in problems.items():
         print(*(f"{what.upper()} {name}: {why}" for what, why in problem.items()))

@@ -108,7 +108,7 @@ class Trials:
         "For each trial, the class that `StelSvm` gives each test image."
         jobs = []
         for trial, (found, train, test) in enumerate(zip(words, self.trains, self.tests)):
-            svm = StelSvm(regions and regions[trial], int(found.max()) + 1, **pooling)
+            svm = StelSvm(regions[trial] if regions else None, int(found.max()) + 1, **pooling)
             jobs.append((svm, found[train], self.data.target[train], "predict", found[test]))
         return self.run.map(fit_and_call, jobs, "classifiers")
 
