@@ -31,7 +31,6 @@ from .settings import read_like, settings_of, verdict_rule
 from .verdicts import UNCLEAR, UNTESTED, describe_range, interval_of, judge
 
 _LIBRARIES = (
-    "stel_nbs",
     "numpy",
     "scipy",
     "numba",
@@ -82,7 +81,7 @@ class Experiment:
             "profile": self.profile,
             "settings": values,
             "rule": verdict_rule(),
-            "versions": versions,
+            "versions": {"stel_nbs": version("stel_nbs")} | versions,
             "code": code,
             "data": [],
             "items": [],
