@@ -7,6 +7,7 @@ __all__ = ['GRID', 'WINDOW', 'Puzzle']
 
 # %% ../../nbs/reproduce/panoramas.ipynb #d24414b3
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -39,20 +40,24 @@ class Puzzle:
         "The best of several starts, judged without the crops' true places."
         return max(models, key=lambda model: model.history_[-1])
 
-    def _consensus(self, model: Any) -> tuple[Array, float]:
-        "The cell at which most crops put the photograph's corner, and the share that do."
+    def _consensus(self, model: Any) -> tuple[float, Array, tuple[int, ...]]:
+        "The share of crops that agree on the photograph's corner, that cell, and the way that each axis runs."
         windows = model.transform(self.bags(model.tessellation_)).argmax(axis=1)
-        corners = np.column_stack(np.unravel_index(windows, GRID)) - 2 * self.crops.places
+        found = np.column_stack(np.unravel_index(windows, GRID))
         half = np.array(GRID) / 2
-        apart = np.abs((corners[:, None] - corners + half) % GRID - half).max(axis=2)
-        support = (apart <= 2).mean(axis=1)
-        best = np.minimum(apart, 3).sum(axis=1).argmin()
-        return corners[best], support.max()
+        layouts = []
+        for signs in product((1, -1), repeat=2):
+            corners = np.where(np.array(signs) > 0, found, -found - WINDOW) - 2 * self.crops.places
+            apart = np.abs((corners[:, None] - corners + half) % GRID - half).max(axis=2)
+            corner = corners[np.minimum(apart, 3).sum(axis=1).argmin()]
+            layouts.append(((apart <= 2).mean(axis=1).max(), corner, signs))
+        return max(layouts, key=lambda layout: layout[0])
 
     def in_place(self, model: Any) -> float:
         "The percentage of the crops that lie where the photograph has them."
-        return 100 * self._consensus(model)[1]
+        return 100 * self._consensus(model)[0]
 
     def panorama(self, model: Any) -> Array:
         "The grid in its mean colours. A torus has no origin, so it is rolled to the photograph's."
-        return np.roll(model.pi_ @ self.colours, -self._consensus(model)[0], (0, 1))
+        _, corner, (down, across) = self._consensus(model)
+        return np.roll(model.pi_[::down, ::across] @ self.colours, -corner, (0, 1))
