@@ -25,12 +25,13 @@ def write_notebook_page(notebook: Path, title: str, is_demo: bool) -> None:
     for rule in ("link_open", "link_close"):
         markdown.add_render_rule(rule, lambda *_: "")
     formatter = HtmlFormatter(cssclass="code")
+    cells = nbformat.read(notebook, 4).cells
     page = render(
         "notebook.html",
         title=title,
         file=notebook.name,
         is_demo=is_demo,
-        cells=nbformat.read(notebook, 4).cells,
+        cells=[cell for cell in cells if "parameters" not in cell.metadata.get("tags", [])],
         prose=markdown.render,
         code=partial(highlight, lexer=PythonLexer(), formatter=formatter),
         highlighting=formatter.get_style_defs(".code"),
