@@ -533,6 +533,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                         'stel_nbs/reproduce/datasets.py'),
                                              'stel_nbs.reproduce.datasets._require': ( 'reproduce/datasets.html#_require',
                                                                                        'stel_nbs/reproduce/datasets.py'),
+                                             'stel_nbs.reproduce.datasets.check_classes': ( 'reproduce/datasets.html#check_classes',
+                                                                                            'stel_nbs/reproduce/datasets.py'),
                                              'stel_nbs.reproduce.datasets.collection': ( 'reproduce/datasets.html#collection',
                                                                                          'stel_nbs/reproduce/datasets.py'),
                                              'stel_nbs.reproduce.datasets.objects': ( 'reproduce/datasets.html#objects',

@@ -85,6 +85,10 @@ def test_the_cache_serves_only_the_same_inputs_and_code(tmp_path, monkeypatch):
     a, b = np.ones((2, 3)), np.eye(3)
     first, again = run(a)[0], run(a, b)[0]
     assert len(fits) == 2 and np.array_equal(first.pi_, again.pi_)
+    for entry in tmp_path.rglob("output.pkl"):
+        entry.write_bytes(b"cut")
+    assert np.array_equal(run(a)[0].pi_, run(a)[0].pi_) and len(fits) == 3  # refitted once, then stored again
+    fits.pop()
     run(a, grid=4)
     monkeypatch.setattr(experiment, "source_digest", lambda paths: "edited")
     run(a)
@@ -130,6 +134,7 @@ def test_bad_requests_are_refused_before_any_work(stel, tmp_path):
     assert "n_trails" in stel("reproduce", "stels", "-p", "n_trails", "2", fails=True)
     assert "must be like" in stel("reproduce", "stels", "-p", "size", "big", fails=True)
     assert "no experiment table9" in stel("reproduce", "table9", fails=True)
+    assert "no folder nope" in stel("reproduce", "stels", "-p", "folder", "nope", fails=True)
     assert "profile" in stel("reproduce", "--profile", "full", fails=True)
     assert not list(tmp_path.iterdir())
     (tmp_path / "index.html").write_text("mine")

@@ -42,6 +42,16 @@ def test_the_rule(limits, expected, verdict):
     assert judge([Interval((low + high) / 2, low, high) for low, high in limits], expected) == verdict
 
 
+def test_a_tie_in_two_splits_settles_nothing():
+    assert judge([interval_of([0, 0])], "ahead") == "could not be tested"
+
+
+def test_a_class_that_is_too_small_is_named():
+    data = datasets.Data("mine", [], [], np.array([0, 0, 0, 1]), ["cats", "dogs"])
+    with pytest.raises(ValueError, match="dogs has 1"):
+        datasets.check_classes(data, 2)
+
+
 def test_intervals_are_paired_and_cover_the_true_lead():
     rng = np.random.default_rng(0)
     covered = []
@@ -115,7 +125,7 @@ def test_an_annotation_is_read_onto_its_object(tmp_path):
 def judged(out, profile):
     run = surroundings(out, profile, "stels_recognition")
     run.table(pd.DataFrame({"class": ["=1+1", "<b>ibis</b>"], "lead": [-1.5, 2]}), "table1", "A table.")
-    run.claim("Stels are best", "§3", "ahead", {"their lead": [4, 5, 6]})
+    run.claim("Stels are best", "§3", "ahead", {"their lead": [4, 5, 5, 6]})
     run.untested("Stels are old", "§1", "No data.")
     run.finish()
     return (out / "index.html").read_text("utf-8")
@@ -123,7 +133,7 @@ def judged(out, profile):
 
 def test_a_verdict_follows_its_evidence_and_names_stay_text(tmp_path):
     page = judged(tmp_path, "paper")
-    assert page.index("&lt;b&gt;ibis") < page.index("their lead: 5.0 (2.5 to 7.5)")
+    assert page.index("&lt;b&gt;ibis") < page.index("their lead: 5.0 (3.7 to 6.3)")
     assert (tmp_path / "paper/stels_recognition/table1.csv").read_text().splitlines()[1] == "'=1+1,-1.5"
 
 
@@ -160,7 +170,7 @@ def test_table_1_on_a_users_folder_and_its_report_on_a_phone(stel, tmp_path):
             viewport={"width": 360, "height": 700}
         )
         page.goto((tmp_path / "output/index.html").as_uri())
-        assert page.evaluate(fits) and "the folder mine" in page.inner_text("body")
+        assert page.evaluate(fits) and "folder = mine" in page.inner_text("body")
         page.click("img")
         assert page.url.endswith("leads.png")
         page.go_back()

@@ -59,11 +59,13 @@ class Experiment:
         self.out = Path(parameters["out"]).expanduser()
         self.scheduler = parameters["scheduler"]
         values = settings_of(name, self.profile)
-        values |= {
+        given = {
             key: read_like(values[key], parameters[key], key)
             for key in values
             if parameters.get(key) is not None
         }
+        changed = {key: value for key, value in given.items() if value != values[key]}
+        values |= given
         self.settings = SimpleNamespace(**values)
         self.folder = self.out / self.profile / name
         check_destination(self.out)
@@ -80,6 +82,7 @@ class Experiment:
             "name": name,
             "profile": self.profile,
             "settings": values,
+            "changed": changed,
             "rule": verdict_rule(),
             "versions": {"stel_nbs": version("stel_nbs")} | versions,
             "code": code,
@@ -98,7 +101,10 @@ class Experiment:
             )
         source = Path(inspect.getfile(function)).read_bytes()
         keyed = [(joblib.hash((function, source, job)), job) for job in jobs]
-        pending = {key: job for key, job in keyed if not self._stored.check_call_in_cache(key, None)}
+        done = {
+            key: self._stored(key, None) for key, _ in keyed if self._stored.check_call_in_cache(key, None)
+        }
+        pending = {key: job for key, job in keyed if done.get(key) is None}  # a damaged entry reads as None
         calls = [joblib.delayed(function)(*job) for job in pending.values()]
         with ExitStack() as stack:
             if self.scheduler:
@@ -115,11 +121,9 @@ class Experiment:
                 results, f"  {what}", len(keyed), initial=len(keyed) - len(calls), mininterval=2, ncols=88
             )
             for result, key in zip(progress, pending):
-                self._stored(key, result)  # stored here, so that workers need not share our disk
-        # A damaged entry comes back as None.
-        return [
-            function(*job) if (result := self._stored(key, None)) is None else result for key, job in keyed
-        ]
+                self._stored.call(key, result)  # stored here, so that workers need not share our disk
+                done[key] = result
+        return [done[key] for key, _ in keyed]
 
     def uses(self, label: str) -> None:
         "Say which data the results come from; it is shown beside all of them."
@@ -132,6 +136,7 @@ class Experiment:
             figure.savefig(picture, format=suffix, dpi=150, bbox_inches="tight")
             self._files[f"{name}.{suffix}"] = picture.getvalue()
         self.record["items"].append({"file": f"{name}.png", "caption": caption, "photographs": photographs})
+        print(caption)
         return figure
 
     def table(self, table: pd.DataFrame, name: str, caption: str, shown: bool = True) -> pd.DataFrame:
@@ -141,6 +146,7 @@ class Experiment:
         )  # or a spreadsheet would run a class's name
         self._files[f"{name}.csv"] = as_text.to_csv(index=False).encode(errors="backslashreplace")
         self.record["items"].append({"file": f"{name}.csv", "caption": caption, "shown": shown})
+        print(caption)
         return table
 
     def claim(
@@ -153,7 +159,7 @@ class Experiment:
         needed = f"The claim needs {describe_range(expected)}"
         needed += {
             UNCLEAR: ", and an interval crosses that",
-            UNTESTED: ", but one split gives no interval",
+            UNTESTED: ", but there are too few splits for an interval",
         }.get(verdict, "")
         self._conclude(claim, where, verdict, f"{found}. {needed}. {note}".strip())
 

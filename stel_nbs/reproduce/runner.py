@@ -45,6 +45,8 @@ def _plan(names: Sequence[str], profile: str, given: dict[str, str]) -> dict[str
         raise ValueError(
             f"No chosen experiment has a parameter {unknown[0]}. They take: {', '.join(sorted(accepted))}."
         )
+    if "folder" in given and not Path(given["folder"]).expanduser().exists():
+        raise FileNotFoundError(f"There is no folder {given['folder']}.")
     return plan
 
 

@@ -39,10 +39,12 @@ def lined_up(images: Sequence[Array], size: tuple[int, int]) -> Array:
         template = np.mean(list(map(_warped, gradients, warps)), axis=0)
         fits = np.zeros(len(framed))
         for m, gradient in enumerate(gradients):
-            with suppress(cv2.error):  # an image unlike the rest does not converge, and comes last
-                fits[m], warps[m] = cv2.findTransformECC(
-                    template, gradient, warps[m].copy(), cv2.MOTION_AFFINE
-                )
+            # An image unlike the rest does not converge, or is wrung out of shape. It stays, and comes last.
+            with suppress(cv2.error):
+                fit, warp = cv2.findTransformECC(template, gradient, warps[m].copy(), cv2.MOTION_AFFINE)
+                if np.abs(warp[:, :2] - np.eye(2)).max() < 0.3:
+                    fits[m] = fit
+                    warps[m][:] = warp
     return np.stack([_warped(framed[m], warps[m]) for m in np.argsort(-fits)])
 
 # %% ../../nbs/reproduce/sketching.ipynb #3287c552

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled.kernels import Array
-from .datasets import Data
+from .datasets import Data, check_classes
 from ..vision.arrays import resize
 
 
@@ -33,10 +33,6 @@ class Split(NamedTuple):
 def random_split(target: Array, n_train: int, seed: int, validation_share: float = 0) -> Split:
     "`n_train` random images of each class for training, and the rest for testing."
     rng, n_fit = np.random.default_rng(seed), n_train - int(np.ceil(validation_share * n_train))
-    if np.bincount(target).min() <= n_train:
-        raise ValueError(
-            f"Each class needs more than the {n_train} training images; one has {np.bincount(target).min()}. Lower the parameter n_train."
-        )
     parts = [
         np.split(rng.permutation(np.flatnonzero(target == label)), [n_fit, n_train])
         for label in np.unique(target)
@@ -57,6 +53,7 @@ def place_split(data: Data, repeat: int, seed: int, validation_share: float) -> 
     "Test on one sixth of the sequences and validate on the next, or split at random if there are no sequences."
     sequences = sequences_of(data.filenames)
     if len(sequences) < 3:
+        check_classes(data, data.n_train)
         return random_split(data.target, data.n_train, seed + repeat, validation_share)
     n_folds = min(6, len(sequences))
     test, validation, *rest = (

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..compiled.kernels import Array
-from .datasets import CALTECH, objects
+from .datasets import CALTECH, check_classes, objects
 from .experiment import Experiment
 from .jobs import fit, fit_and_call
 from .regions import fixed_regions, random_regions
@@ -51,6 +51,7 @@ class Trials:
     def __init__(self, run: Experiment):
         self.run = run
         self.data = objects(run.data, run.settings.folder)
+        check_classes(self.data, run.settings.n_train)
         self.is_papers_data = self.data.label == CALTECH
         self.small = np.stack([resize(image, run.settings.size) for image in self.data.images])
         self.seeds = range(run.settings.seed, run.settings.seed + run.settings.n_trials)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..compiled.kernels import Array
-from .datasets import collection
+from .datasets import check_classes, collection
 from .experiment import Experiment
 from .gist import gists_of
 from .rivals import Candidate, class_scores, learn_words
@@ -53,6 +53,7 @@ class Sweep:
         seed, share = self.run.settings.seed, self.run.settings.validation_share
         if kind == "places":
             return place_split(self.data, repeat, seed, share)
+        check_classes(self.data, self.data.n_train)
         return random_split(self.data.target, self.data.n_train, seed + repeat, share)
 
     def _without_copies(self, split: Split) -> Split:

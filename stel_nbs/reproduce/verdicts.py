@@ -27,7 +27,7 @@ def _signed(value: float) -> str:
 
 
 class Interval(NamedTuple):
-    "A mean and its confidence limits, which are NaN if there was only one value."
+    "A mean and its confidence limits, which are NaN if there were too few values."
 
     mean: float
     low: float
@@ -42,7 +42,7 @@ def interval_of(differences: Any) -> Interval:
     "The t interval of the mean of `differences`, one from each split."
     values = np.asarray(differences, float)
     mean = float(values.mean())
-    if len(values) < 2:
+    if len(values) < verdict_rule()["least_splits"]:
         return Interval(mean, np.nan, np.nan)
     quantile = stats.t.ppf((1 + verdict_rule()["confidence"]) / 2, len(values) - 1)
     reach = float(quantile * stats.sem(values))
