@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/public_names.ipynb #289374b0
+# %% ../nbs/public_names.ipynb #61c8de48
 import lazy_loader
 
 _MODULES = {
@@ -14,15 +14,15 @@ _MODULES = {
     "vision.words": ["VisualWords"],
     "vision.svm": ["intersection_kernel"],
     "stels.niw": ["NormalInverseWishart"],
-    "stels.em": ["StelModel"],
-    "stels.bayesian": ["BayesianStelModel"],
-    "stels.classifier": ["StelClassifier"],
-    "stels.plots": ["plot_stels", "plot_overlays", "plot_traces"],
-    "grids.models": ["CountingGrid", "ComponentialCountingGrid"],
-    "grids.epitome": ["LayeredEpitome"],
-    "grids.classifier": ["GridClassifier"],
-    "grids.plots": ["plot_colours", "plot_top_words", "plot_patches", "plot_windows", "plot_classes"],
-    "grids.explorer": ["write_explorer"],
+    "stels.models.basic": ["StelModel"],
+    "stels.models.bayesian": ["BayesianStelModel"],
+    "stels.models.classifier": ["StelClassifier"],
+    "stels.models.plots": ["plot_stels", "plot_overlays", "plot_traces"],
+    "grids.models.counting_grids": ["CountingGrid", "ComponentialCountingGrid"],
+    "grids.models.epitome": ["LayeredEpitome"],
+    "grids.models.classifier": ["GridClassifier"],
+    "grids.models.plots": ["plot_colours", "plot_top_words", "plot_patches", "plot_windows", "plot_classes"],
+    "grids.models.explorer": ["write_explorer"],
     "saving.archive": ["save_model", "load_model"],
 }
 __getattr__, __dir__, __all__ = lazy_loader.attach("stel_nbs", submod_attrs=_MODULES)

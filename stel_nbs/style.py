@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLOURS', 'NotebookFigure', 'new_figure', 'show_image', 'gallery']
 
-# %% ../nbs/style.ipynb #bde41e0a
+# %% ../nbs/style.ipynb #de335a50
 import io
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 
-from .compiled.kernels import Array
+from .typing import Array
 
 COLOURS = "#0072B2 #E69F00 #009E73 #CC79A7 #56B4E9 #D55E00 #F0E442 #222222".split()  # noqa: SIM905
 COLOURS += "#882255 #999933 #332288 #DDDDDD #117733 #CC6677 #44AA99 #DDCC77".split()  # noqa: SIM905
@@ -53,7 +53,7 @@ def show_image(axes: Any, image: Array, title: str = "", **options: Any) -> Any:
         image if image.ndim == 2 else image.clip(0, 1), interpolation="auto", **scale | options
     )
 
-# %% ../nbs/style.ipynb #e90fe648
+# %% ../nbs/style.ipynb #87cdf249
 def _paste(images: Sequence[Array] | Array, slots: int) -> Array:
     height, width = np.max([image.shape[:2] for image in images], axis=0)
     pitch = width + 2 + round(width / 40)
@@ -70,7 +70,8 @@ def gallery(rows: dict[str, Any], tile: float = 0.9, columns: int = 1) -> Figure
     "One titled row of images (values in [0, 1]) for each entry of `rows`, each image `tile` inches wide."
     slots = max(map(len, rows.values()))
     strips = [_paste(images, slots) for images in rows.values()]
-    n_rows, width = -(-len(rows) // columns), slots * tile
+    n_rows = -(-len(rows) // columns)
+    width = slots * tile
     height = max(width * strip.shape[0] / strip.shape[1] for strip in strips) + 0.3
     figure = NotebookFigure((columns * (width + 0.1), n_rows * height))
     for index, (title, strip) in enumerate(zip(rows, strips)):

@@ -139,7 +139,8 @@ def test_map(words, stel, tmp_path, page):
     for number, frame in enumerate(pan()[0][::6]):
         save_picture(frame, tmp_path / "in" / (f"{number}.png" if number else f"{HOSTILE}.png"))
     stel("map", "in", "--words", words)
-    positions, pipeline = pd.read_csv(tmp_path / "map/positions.csv"), load_model(tmp_path / "map/model.npz")
+    positions = pd.read_csv(tmp_path / "map/positions.csv")
+    pipeline = load_model(tmp_path / "map/model.npz")
     image, row, column, _ = positions.iloc[-1]
     assert image == f"./{HOSTILE}.png" and len(positions) == 8
     assert (
@@ -158,7 +159,8 @@ def test_map(words, stel, tmp_path, page):
 
 def test_the_page_for_text(tmp_path, page):
     pi = np.eye(3)[np.repeat([[0, 0, 1, 1, 2, 2]], 2, axis=0)]
-    X, vocabulary = 9 * np.eye(3), ["</script><b>", HOSTILE, "plain"]
+    X = 9 * np.eye(3)
+    vocabulary = ["</script><b>", HOSTILE, "plain"]
     model = ComponentialCountingGrid((2, 6), (2, 2), init=pi, max_iter=0).fit(X)
     write_explorer(
         model,

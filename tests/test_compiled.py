@@ -59,7 +59,8 @@ def test_triples_of_draws_fill_the_cube():
 
 def test_blas_threads_come_back_after_overlapping_fits():
     before = native_pools().info()
-    first, second = serial_blas(), serial_blas()
+    first = serial_blas()
+    second = serial_blas()
     first.__enter__()
     second.__enter__()
     first.__exit__(None, None, None)

@@ -22,7 +22,7 @@ from stel_nbs import (
     plot_top_words,
     write_explorer,
 )
-from stel_nbs.grids.plots import class_shares
+from stel_nbs.grids.models.plots import class_shares
 from stel_nbs.grids.sequences import filter_places
 from stel_nbs.vision.arrays import resize
 
@@ -57,7 +57,8 @@ def test_a_series_is_read_by_position(model, method, X):
 
 
 def test_beliefs_from_a_data_frame(rng):
-    scores, transitions = rng.random((3, 3)), np.full((3, 3), 1 / 3)
+    scores = rng.random((3, 3))
+    transitions = np.full((3, 3), 1 / 3)
     assert np.array_equal(
         filter_places(pd.DataFrame(scores), transitions), filter_places(scores, transitions)
     )

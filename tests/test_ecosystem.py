@@ -59,7 +59,8 @@ def test_image_estimators(kind, check):
 
 
 def test_searching_from_images_to_labels():
-    images, y = list(data.lfw_subset()[::4]), np.repeat(["face", "other"], 25)
+    images = list(data.lfw_subset()[::4])
+    y = np.repeat(["face", "other"], 25)
     pipeline = make_pipeline(DenseSift(8, 2), VisualWords(20, random_state=0), GridClassifier(SMALL))
     search = GridSearchCV(
         pipeline, {"gridclassifier__model__window": [(1, 1), (2, 2)]}, cv=2, error_score="raise"

@@ -18,7 +18,8 @@ from stel_nbs import load_images
 
 
 def test_every_way_of_saving_a_picture_loads_the_same(tmp_path, levels):
-    folder, image = tmp_path / "größe 图片", Image.fromarray(levels)
+    folder = tmp_path / "größe 图片"
+    image = Image.fromarray(levels)
     (folder / ".ipynb_checkpoints").mkdir(parents=True)
     turned = Image.Exif()
     turned[0x0112] = 6

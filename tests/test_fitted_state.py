@@ -25,9 +25,9 @@ from stel_nbs import (
 from stel_nbs.compiled.kernels import PACKAGE
 from stel_nbs.fitted import fitted_state
 from stel_nbs.grids.sequences import count_transitions
-from stel_nbs.stels.blocked import BlockedChain
 from stel_nbs.stels.descriptors import stel_descriptors
-from stel_nbs.stels.inputs import default_prior
+from stel_nbs.stels.fast.blocked import BlockedChain
+from stel_nbs.stels.models.inputs import default_prior
 from stel_nbs.vision.pooling import bags_of, pyramid_descriptors
 from stel_nbs.vision.words import mean_patches
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 from stel_nbs import ComponentialCountingGrid, CountingGrid, LayeredEpitome
-from stel_nbs.grids.windows import plain_window_means
+from stel_nbs.grids.tessellated import plain_window_means
 from stel_nbs.vision.pooling import bags_of
 
 
@@ -28,10 +28,12 @@ def window_weights(grid, window, tessellation):
 
 def looped_em(X, pi, U, pseudocount, n_iter, alpha=None):
     """EM with the full posterior over (k, l); a counting grid if alpha is None."""
-    X, history = X.reshape(len(X), len(U), -1), []
+    X = X.reshape(len(X), len(U), -1)
+    history = []
     theta = np.full((len(X), len(pi)), 1 / len(pi))
     for _ in range(n_iter):
-        counts, objective = np.full(pi.shape, pseudocount), pseudocount * np.log(pi).sum()
+        counts = np.full(pi.shape, pseudocount)
+        objective = pseudocount * np.log(pi).sum()
         for t, bag in enumerate(X):
             if alpha is None:
                 scores = sum(count * np.log(pi[:, z] @ U[s]) for (s, z), count in np.ndenumerate(bag))
@@ -65,7 +67,8 @@ def geometries(draw, widest=9):
 def check_against_loops(shape, alpha, n_bags, rate):
     grid, _, tessellation = shape
     rng = np.random.default_rng(0)
-    X, pi = rng.poisson(rate, (n_bags, np.prod(tessellation) * 5)), rng.dirichlet(np.ones(5), grid)
+    X = rng.poisson(rate, (n_bags, np.prod(tessellation) * 5))
+    pi = rng.dirichlet(np.ones(5), grid)
     X[0, 0] += 1
     options = {"pseudocount": 0.1, "init": pi, "max_iter": 3}
     model = (
@@ -110,7 +113,8 @@ def test_the_objective_never_falls(shape, kind, init, pseudocount):
 
 
 def test_a_one_cell_window_is_lda_with_a_point_estimate(rng):
-    X, topics = rng.poisson(2, (20, 9)), rng.dirichlet(np.ones(9), 4)
+    X = rng.poisson(2, (20, 9))
+    topics = rng.dirichlet(np.ones(9), 4)
     model = ComponentialCountingGrid(
         (2, 2), (1, 1), alpha=1.5, pseudocount=0.2, init=topics.reshape(2, 2, 9), max_iter=8
     ).fit(X)
@@ -118,8 +122,10 @@ def test_a_one_cell_window_is_lda_with_a_point_estimate(rng):
     for _ in range(8):
         shares = theta[:, :, None] * topics
         shares *= (X / shares.sum(axis=1))[:, None]
-        theta, topics = shares.sum(axis=2) + 0.5, shares.sum(axis=0) + 0.2
-        theta, topics = theta / theta.sum(axis=1, keepdims=True), topics / topics.sum(axis=1, keepdims=True)
+        theta = shares.sum(axis=2) + 0.5
+        topics = shares.sum(axis=0) + 0.2
+        theta = theta / theta.sum(axis=1, keepdims=True)
+        topics = topics / topics.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(model.components_, topics, rtol=1e-4)
 
 
@@ -154,7 +160,8 @@ def test_transform_reaches_scipys_optimum(shape, alpha, rng):
 
 
 def test_counting_grid_scores(rng):
-    pi, X = rng.dirichlet(np.ones(6), (4, 5)), rng.poisson(3, (7, 12))
+    pi = rng.dirichlet(np.ones(6), (4, 5))
+    X = rng.poisson(3, (7, 12))
     model = CountingGrid((4, 5), (2, 3), (1, 2), init=pi, max_iter=0).fit(X)
     scores = X @ np.log(plain_window_means(pi, (2, 3), (1, 2))).T
     np.testing.assert_allclose(model.transform(X), special.softmax(scores, axis=1), atol=1e-4)

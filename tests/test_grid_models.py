@@ -40,10 +40,8 @@ def test_a_random_start_does_not_stop_on_its_saddle(crops):
 
 def test_sprites_come_away_from_the_background():
     video = sprite_video(random_state=1)
-    found, truth = (
-        LayeredEpitome((56, 80), random_state=0).fit(video.words).predict(video.words) > 0,
-        video.layers > 0,
-    )
+    found = LayeredEpitome((56, 80), random_state=0).fit(video.words).predict(video.words) > 0
+    truth = video.layers > 0
     assert (found & truth).sum() / (found | truth).sum() > 0.8
 
 
@@ -51,7 +49,8 @@ def test_planted_tags_land_where_their_bags_lie(rng):
     y = np.arange(200) % 2
     X = rng.poisson(np.where(np.arange(20) // 10 == y[:, None], 4, 0.05))
     model = ComponentialCountingGrid((6, 6), (2, 2), random_state=0).fit(X)
-    tags, first_class = model.embed(X, np.eye(2)[y]), model.pi_[..., :10].sum(axis=2)
+    tags = model.embed(X, np.eye(2)[y])
+    first_class = model.pi_[..., :10].sum(axis=2)
     assert np.corrcoef(tags[..., 0].ravel(), first_class.ravel())[0, 1] > 0.9
 
 
@@ -71,7 +70,8 @@ def test_every_container_gives_the_same_grid(kind, rng):
 @pytest.mark.parametrize("pseudocount", [0, 0.05])
 def test_empty_bags_unseen_words_and_fractions(kind, pseudocount, rng):
     X = rng.poisson(2, (30, 8)) * 0.37
-    X[3], X[:, 5] = 0, 0
+    X[3] = 0
+    X[:, 5] = 0
     model = kind((4, 5), (2, 2), pseudocount=pseudocount, random_state=0).fit(X)
     new = np.vstack([np.zeros(8), 3 * np.eye(8)[5]])
     np.testing.assert_allclose(model.transform(new)[0], 1 / 20, rtol=1e-5)
@@ -120,7 +120,9 @@ def test_threads_do_not_change_the_result(kind, concentration):
 
 @both_grids
 def test_streaming_learns_in_flat_memory(kind):
-    X, model, held = planted_bags(6200, 200, 300, 0.05), kind((8, 8), (2, 2), random_state=0), []
+    X = planted_bags(6200, 200, 300, 0.05)
+    model = kind((8, 8), (2, 2), random_state=0)
+    held = []
     first = model.partial_fit(X[:100]).perplexity(X[6000:])
     model.partial_fit(X[100:200])
     tracemalloc.start()

@@ -26,7 +26,8 @@ from stel_nbs.reproduce.splits import random_split
 
 
 def small_archive():
-    inner, outer = io.BytesIO(), io.BytesIO()
+    inner = io.BytesIO()
+    outer = io.BytesIO()
     with tarfile.open(fileobj=inner, mode="w:gz") as tar:
         for name in ("ibis/image_0001.jpg", "BACKGROUND_Google/tmp", "../../outside"):
             member = tarfile.TarInfo(f"101_ObjectCategories/{name}")
@@ -64,7 +65,8 @@ def server(monkeypatch):
 
 @pytest.mark.parametrize("fault", ["/cut", "/page", "/gone"])
 def test_a_bad_download_leaves_nothing_and_the_next_one_works(fault, server, tmp_path):
-    (address, checksum), folder = server, tmp_path / "caltech101"
+    address, checksum = server
+    folder = tmp_path / "caltech101"
     with pytest.raises(MissingData, match="could not be downloaded"):
         download_caltech(folder, address + fault, checksum)
     assert not list(tmp_path.iterdir())
@@ -73,7 +75,8 @@ def test_a_bad_download_leaves_nothing_and_the_next_one_works(fault, server, tmp
 
 
 def test_the_cache_serves_only_the_same_inputs_and_code(tmp_path, monkeypatch):
-    fits, real_fit = [], CountingGrid.fit
+    fits = []
+    real_fit = CountingGrid.fit
     monkeypatch.setattr(CountingGrid, "fit", lambda model, X, y: fits.append(X) or real_fit(model, X))
 
     def run(*datasets, grid=3):
@@ -82,8 +85,10 @@ def test_the_cache_serves_only_the_same_inputs_and_code(tmp_path, monkeypatch):
         )
         return surroundings.map(fit, [(CountingGrid(grid, 2, random_state=0), X) for X in datasets], "fits")
 
-    a, b = np.ones((2, 3)), np.eye(3)
-    first, again = run(a)[0], run(a, b)[0]
+    a = np.ones((2, 3))
+    b = np.eye(3)
+    first = run(a)[0]
+    again = run(a, b)[0]
     assert len(fits) == 2 and np.array_equal(first.pi_, again.pi_)
     for entry in tmp_path.rglob("output.pkl"):
         entry.write_bytes(b"cut")

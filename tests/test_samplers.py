@@ -9,15 +9,16 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from stel_nbs import BayesianStelModel, NormalInverseWishart
-from stel_nbs.stels import blocked
-from stel_nbs.stels.blocked import BlockedChain
-from stel_nbs.stels.collapsed import CollapsedChain
-from stel_nbs.stels.gibbs import TextbookChain
+from stel_nbs.stels.fast import blocked
+from stel_nbs.stels.fast.blocked import BlockedChain
+from stel_nbs.stels.fast.chain import TextbookChain
+from stel_nbs.stels.fast.collapsed import CollapsedChain
 
 
 def log_joint(pixels, labels, gamma, prior):
     """One Student-t after another for the colours, and Beta functions for the labels."""
-    total, n_channels = 0.0, pixels.shape[2]
+    total = 0.0
+    n_channels = pixels.shape[2]
     for image, row in zip(pixels, labels):
         for stel in set(row):
             mean, kappa, dof, scale = prior
@@ -27,7 +28,9 @@ def log_joint(pixels, labels, gamma, prior):
                     x
                 )
                 scale = scale + kappa / (kappa + 1) * np.outer(x - mean, x - mean)
-                mean, kappa, dof = (kappa * mean + x) / (kappa + 1), kappa + 1, dof + 1
+                mean = (kappa * mean + x) / (kappa + 1)
+                kappa = kappa + 1
+                dof = dof + 1
     for column in labels.T:
         after = gamma + np.bincount(column, minlength=len(gamma))
         total += (special.gammaln(after) - special.gammaln(gamma)).sum()
@@ -46,7 +49,9 @@ def prior_for(n_channels):
     ("shape", "gamma"), [((2, 3, 1), [0.5, 0.9]), ((2, 3, 3), [0.5, 0.9]), ((2, 2, 3), [0.3, 1.0, 0.6])]
 )
 def test_samples_match_the_enumerated_posterior(sampler, shape, gamma, rng):
-    pixels, prior, gamma = rng.random(shape), prior_for(shape[2]), np.array(gamma)
+    pixels = rng.random(shape)
+    prior = prior_for(shape[2])
+    gamma = np.array(gamma)
     labellings = [
         np.reshape(labels, shape[:2]) for labels in product(range(len(gamma)), repeat=shape[0] * shape[1])
     ]
@@ -65,7 +70,9 @@ def test_samples_match_the_enumerated_posterior(sampler, shape, gamma, rng):
 
 @pytest.mark.parametrize("sampler", [BlockedChain, CollapsedChain, TextbookChain])
 def test_more_stels_than_lanes(sampler, rng):
-    pixels, prior, gamma = rng.random((1, 2, 1)), prior_for(1), np.linspace(0.1, 2, 19)
+    pixels = rng.random((1, 2, 1))
+    prior = prior_for(1)
+    gamma = np.linspace(0.1, 2, 19)
     exact = special.softmax(
         [[log_joint(pixels, np.array([[a, b]]), gamma, prior) for b in range(19)] for a in range(19)]
     )
@@ -83,11 +90,9 @@ def test_more_stels_than_lanes(sampler, rng):
 )
 def test_summaries_keep_step_with_the_labels(sampler, n_images, n_pixels, n_stels, n_channels):
     rng = np.random.default_rng(n_pixels)
-    pixels, gamma, prior = (
-        rng.random((n_images, n_pixels, n_channels)),
-        np.full(n_stels, 0.4),
-        prior_for(n_channels),
-    )
+    pixels = rng.random((n_images, n_pixels, n_channels))
+    gamma = np.full(n_stels, 0.4)
+    prior = prior_for(n_channels)
     chain = sampler(pixels, rng.integers(n_stels, size=(n_images, n_pixels)), gamma, prior, rng)
     chain.sweep(3)
     fresh = sampler(pixels, chain.labels, gamma, prior, rng)
@@ -96,13 +101,16 @@ def test_summaries_keep_step_with_the_labels(sampler, n_images, n_pixels, n_stel
 
 
 def test_log_joint(rng):
-    pixels, labels, gamma = rng.random((3, 7, 3)), rng.integers(4, size=(3, 7)), rng.random(4) + 0.1
+    pixels = rng.random((3, 7, 3))
+    labels = rng.integers(4, size=(3, 7))
+    gamma = rng.random(4) + 0.1
     ours = BlockedChain(pixels, labels, gamma, prior_for(3), rng).log_joint()
     assert ours == pytest.approx(log_joint(pixels, labels, gamma, prior_for(3)), abs=1e-4)
 
 
 def test_strips_draw_the_same_labels_as_one_pass(monkeypatch, rng):
-    pixels, labels = rng.random((3, 2101, 1)), rng.integers(4, size=(3, 2101))
+    pixels = rng.random((3, 2101, 1))
+    labels = rng.integers(4, size=(3, 2101))
     whole, cut = (
         BlockedChain(pixels, labels, np.ones(4), prior_for(1), np.random.default_rng(1)) for _ in range(2)
     )

@@ -30,7 +30,9 @@ from stel_nbs.saving import tags
 FORMAT_1 = Path(__file__).parent / "format1"
 FORMAT_2 = Path(__file__).parent / "format2"
 rng = np.random.default_rng(0)
-IMAGES, COUNTS, WORDS = rng.random((6, 16, 16)), rng.poisson(2, (6, 8)), rng.integers(3, size=(6, 3, 4))
+IMAGES = rng.random((6, 16, 16))
+COUNTS = rng.poisson(2, (6, 8))
+WORDS = rng.integers(3, size=(6, 3, 4))
 LABELS = pd.Series(["é", "b"] * 3)
 GRID = ComponentialCountingGrid((3, 4), (2, 2), max_iter=3, random_state=0)
 CASES = {
@@ -167,8 +169,10 @@ def test_a_function_cannot_be_saved_and_is_named(tmp_path):
 
 
 def test_damage_anywhere_is_reported_or_harmless(tmp_path):
-    whole, path = (FORMAT_1 / "epitome.npz").read_bytes(), tmp_path / "model.npz"
-    expected, reported = load_model(FORMAT_1 / "epitome.npz").pi_, 0
+    whole = (FORMAT_1 / "epitome.npz").read_bytes()
+    path = tmp_path / "model.npz"
+    expected = load_model(FORMAT_1 / "epitome.npz").pi_
+    reported = 0
     for place in range(0, len(whole), 7):
         for damaged in (whole[:place], whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :]):
             path.write_bytes(damaged)

@@ -126,7 +126,8 @@ def test_leaving_one_out_rejects_too_few_stels():
 
 
 def test_descriptors_are_eq_19(rng):
-    words, stels = rng.integers(5, size=(2, 3, 4)), rng.random((3, 3, 4)) * rng.integers(2, size=(3, 3, 4))
+    words = rng.integers(5, size=(2, 3, 4))
+    stels = rng.random((3, 3, 4)) * rng.integers(2, size=(3, 3, 4))
     expected = np.zeros((2, 3, 5))
     for m, s, y, x in np.ndindex(2, 3, 3, 4):
         expected[m, s, words[m, y, x]] += stels[s, y, x] / 12

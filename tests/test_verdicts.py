@@ -96,7 +96,9 @@ def test_a_planted_copy_is_not_counted(tmp_path, monkeypatch):
 
 def test_torralbas_method_is_a_mixture_of_gaussians():
     rng = np.random.default_rng(0)
-    old, new, y = rng.normal(size=(12, 3)), rng.normal(size=(4, 3)), np.arange(12) % 2
+    old = rng.normal(size=(12, 3))
+    new = rng.normal(size=(4, 3))
+    y = np.arange(12) % 2
     variance = 0.3**2 * old.var(axis=0, ddof=1).sum()
     densities = [
         np.mean([stats.multivariate_normal(x, variance).pdf(new) for x in old[y == label]], axis=0)

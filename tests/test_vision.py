@@ -9,7 +9,9 @@ from stel_nbs import DenseSift, VisualWords, intersection_kernel
 
 @pytest.mark.parametrize(("side", "step", "pad"), [(16, 8, False), (12, 3, True), (10, 7, False)])
 def test_sift_matches_its_definition(side, step, pad, rng):
-    image, sift, cell = rng.random((29, 37)).astype(np.float32), DenseSift(side, step, pad=pad), side / 4
+    image = rng.random((29, 37)).astype(np.float32)
+    sift = DenseSift(side, step, pad=pad)
+    cell = side / 4
     smooth = ndimage.gaussian_filter(image, side / 20, mode="mirror")
     down, across = (ndimage.correlate1d(smooth, [-0.5, 0, 0.5], axis, mode="mirror") for axis in (0, 1))
     turns = (np.arctan2(down, across)[..., None] * 4 / np.pi - np.arange(8) + 4) % 8 - 4
@@ -36,7 +38,8 @@ def test_sift_on_awkward_images(levels):
 
 
 def test_words_do_not_depend_on_threads_or_laziness(rng):
-    images, sift = [rng.random((40, 30 + 8 * n)) for n in range(5)], DenseSift(8, 4)
+    images = [rng.random((40, 30 + 8 * n)) for n in range(5)]
+    sift = DenseSift(8, 4)
     one = VisualWords(9, tessellation=(2, 1), random_state=0).fit_transform(sift.transform(images))
     two = VisualWords(9, tessellation=(2, 1), random_state=0, n_jobs=2).fit_transform(sift.lazily(images))
     assert np.array_equal(one.toarray(), two.toarray()) and one.sum(axis=1).tolist() == [

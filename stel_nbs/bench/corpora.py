@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['planted_bags', 'image_bags', 'text_bags']
 
-# %% ../../nbs/bench/corpora.ipynb #1a1a58ee
+# %% ../../nbs/bench/corpora.ipynb #bc83b93a
 from functools import cache
 from typing import Any
 
@@ -14,7 +14,7 @@ from scipy.io import loadmat
 
 from .features import scene_data
 from .timing import Inputs
-from ..grids.counts import as_counts
+from ..grids.models.inputs import as_counts
 from ..vision.sift import DenseSift
 from ..vision.words import VisualWords
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['scene_data', 'feature_rows']
 
-# %% ../../nbs/bench/features.ipynb #df0f4e02
+# %% ../../nbs/bench/features.ipynb #460a81a6
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
@@ -14,11 +14,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .timing import Inputs, Row, compare
-from ..compiled.kernels import Array
 from ..reproduce.datasets import Data, collection
 from ..reproduce.demo_data import photograph
 from ..reproduce.rivals import Candidate, class_scores
 from ..reproduce.splits import random_split
+from ..typing import Array
 from ..vision.arrays import resize, to_grey
 from ..vision.sift import DenseSift
 from ..vision.svm import intersection_kernel
@@ -27,20 +27,16 @@ from ..vision.words import VisualWords
 
 def _opencv_sift(sift: DenseSift, shape: tuple[int, ...]) -> Callable[[Array], Array]:
     down, across = (sift.edges(side) + sift.patch_size / 2 for side in shape)
-    points, extractor = (
-        [cv2.KeyPoint(x, y, sift.patch_size / 6, 0) for y in down for x in across],
-        cv2.SIFT.create(),
-    )
+    points = [cv2.KeyPoint(x, y, sift.patch_size / 6, 0) for y in down for x in across]
+    extractor = cv2.SIFT.create()
     return lambda image: extractor.compute((255 * image).astype(np.uint8), points)[1].reshape(
         len(down), len(across), 128
     )
 
 
 def _accuracy(describe: Callable[[Array], Array], data: Data, n_words: int) -> float:
-    split, descriptors = (
-        random_split(data.target, data.n_train, 0),
-        [describe(image) for image in data.images],
-    )
+    split = random_split(data.target, data.n_train, 0)
+    descriptors = [describe(image) for image in data.images]
     words = np.array(
         VisualWords(n_words, random_state=0)
         .fit([descriptors[index] for index in split.train])
@@ -60,15 +56,18 @@ def scene_data(inputs: Inputs) -> Data:
 
 def feature_rows(inputs: Inputs) -> Iterator[Row]:
     "SIFT at both papers' settings, and Gram matrices of two shapes."
-    data, sift = scene_data(inputs), DenseSift()
+    data = scene_data(inputs)
+    sift = DenseSift()
     accuracies = [
         _accuracy(describe, data, 10 if inputs.quick else 200)
         for describe in (sift.describe, _opencv_sift(sift, data.images[0].shape))
     ]
     quality = f"pyramid accuracy on {data.label}: {accuracies[0]:.1f}% against {accuracies[1]:.1f}%"
     for size, step in [((256, 256), 8), ((150, 150), 3), ((333, 501), 8)][: 1 if inputs.quick else None]:
-        image, sift = resize(to_grey(photograph("china")), size), DenseSift(step=step)
-        ours, theirs = partial(sift.describe, image), partial(_opencv_sift(sift, size), image)
+        image = resize(to_grey(photograph("china")), size)
+        sift = DenseSift(step=step)
+        ours = partial(sift.describe, image)
+        theirs = partial(_opencv_sift(sift, size), image)
         yield compare(
             f"Dense SIFT, {size[0]}×{size[1]}, step {step}",
             "OpenCV's SIFT.compute",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['core_rows', 'scaling_rows']
 
-# %% ../../nbs/bench/growth.ipynb #76b0b11b
+# %% ../../nbs/bench/growth.ipynb #19f8cd59
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ from sklearn.base import clone
 from .corpora import image_bags, planted_bags, text_bags
 from .timing import Inputs, Row, compare, row
 from ..compiled.kernels import workers
-from ..grids.models import ComponentialCountingGrid
-from ..stels.bayesian import BayesianStelModel
+from ..grids.models.counting_grids import ComponentialCountingGrid
+from ..stels.models.bayesian import BayesianStelModel
 from ..stels.synthetic import planted_images
 
 
@@ -48,8 +48,8 @@ def core_rows(inputs: Inputs) -> Iterator[Row]:
         Parallel(n_jobs)(delayed(clone(stels).fit)(small) for _ in range(28))
 
     def same_sums(n_jobs: int) -> None:
-        with workers(n_jobs) as spread_out:
-            list(spread_out(lambda _: (square @ square)[0, 0], range(160)))
+        with workers(n_jobs) as parallel_map:
+            list(parallel_map(lambda _: (square @ square)[0, 0], range(160)))
 
     square = np.ones((20 if inputs.quick else 600,) * 2, np.float32)
     yield compare(
@@ -81,7 +81,8 @@ print(time.perf_counter() - started)
 
 def scaling_rows(inputs: Inputs) -> Iterator[Row]:
     "Ten times the images, pixels, bags and words; and the wait in a second process."
-    (stels, grid), n_bags = _models(inputs), 10 if inputs.quick else 1000
+    stels, grid = _models(inputs)
+    n_bags = 10 if inputs.quick else 1000
     jobs = [
         ("images: 15 to 150", stels, _images(15, 50, inputs), _images(150, 50, inputs)),
         ("pixels: 100×100 to 316×316", stels, _images(15, 100, inputs), _images(15, 316, inputs)),

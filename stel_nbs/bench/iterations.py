@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['iteration_rows']
 
-# %% ../../nbs/bench/iterations.ipynb #51d04396
+# %% ../../nbs/bench/iterations.ipynb #00b463dc
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -14,11 +14,11 @@ import numpy as np
 
 from .corpora import image_bags, text_bags
 from .timing import Inputs, Row, compare
-from ..grids.clusters import LocalShards
 from ..grids.componential import plain_step
 from ..grids.epitome import plain_epitome_step
-from ..grids.estimator import GridEstimator
-from ..grids.models import ComponentialCountingGrid, CountingGrid
+from ..grids.fast.shards import LocalShards
+from ..grids.models.counting_grids import ComponentialCountingGrid, CountingGrid
+from ..grids.models.estimator import GridEstimator
 from ..grids.synthetic import sprite_video
 from ..vision.pooling import bags_of
 
@@ -38,12 +38,13 @@ def _iteration(model: GridEstimator, counts: Any, after: int = 0, dense: bool = 
 def _against_products(
     counts: Any, name: str, grid: tuple[int, int], window: int, targets: bool
 ) -> Iterator[Row]:
-    X, rng = counts.toarray(), np.random.default_rng(0)
-    theta, H = (
-        rng.random((len(X), grid[0] * grid[1]), np.float32),
-        rng.random((grid[0] * grid[1], X.shape[1]), np.float32),
-    )
-    mixed, matched, credited = np.empty_like(X), np.empty_like(theta), np.empty_like(H)
+    X = counts.toarray()
+    rng = np.random.default_rng(0)
+    theta = rng.random((len(X), grid[0] * grid[1]), np.float32)
+    H = rng.random((grid[0] * grid[1], X.shape[1]), np.float32)
+    mixed = np.empty_like(X)
+    matched = np.empty_like(theta)
+    credited = np.empty_like(H)
 
     def two() -> None:
         np.matmul(X, H.T, out=matched)
@@ -53,10 +54,8 @@ def _against_products(
         two()
         np.matmul(theta, H, out=mixed)
 
-    size, ccg = (
-        f"{len(X)} bags of {name}, {grid[0]}×{grid[1]} grid",
-        ComponentialCountingGrid(grid, window, random_state=0),
-    )
+    size = f"{len(X)} bags of {name}, {grid[0]}×{grid[1]} grid"
+    ccg = ComponentialCountingGrid(grid, window, random_state=0)
     yield compare(
         f"CCG iteration, {size}", "its three products", _iteration(ccg, counts), three, "0.8" * targets
     )
@@ -72,14 +71,14 @@ def _against_products(
         "0.67" * targets,
     )
 
-# %% ../../nbs/bench/iterations.ipynb #a5af651e
+# %% ../../nbs/bench/iterations.ipynb #67323d43
 def _placing(counts: Any, name: str, grid: int) -> Row:
     n_train = counts.shape[0] * 5 // 7
-    model, new = (
-        ComponentialCountingGrid(grid, 4, random_state=0).fit(counts[:n_train]),
-        counts[n_train:][:200],
-    )
-    X, H, goal = new.toarray(), model.components_, model.score_samples(new).sum()
+    model = ComponentialCountingGrid(grid, 4, random_state=0).fit(counts[:n_train])
+    new = counts[n_train:][:200]
+    X = new.toarray()
+    H = model.components_
+    goal = model.score_samples(new).sum()
 
     def plain_em(n_steps: int, check: bool = False) -> int:
         theta = np.full((len(X), len(H)), 1 / len(H), np.float32)
@@ -105,12 +104,12 @@ def _placing(counts: Any, name: str, grid: int) -> Row:
 
 
 def _epitome(n_frames: int) -> Iterator[Row]:
-    words, grid = sprite_video(n_frames, 0).words, (56, 80)
-    theta, pi = np.full((n_frames, *grid), 1 / 4480, np.float32), np.full((*grid, 12), 1 / 12, np.float32)
-    model, counts = (
-        ComponentialCountingGrid(grid, (24, 32), (24, 32), init="random", random_state=0),
-        bags_of(words, 12, (24, 32)),
-    )
+    words = sprite_video(n_frames, 0).words
+    grid = (56, 80)
+    theta = np.full((n_frames, *grid), 1 / 4480, np.float32)
+    pi = np.full((*grid, 12), 1 / 12, np.float32)
+    model = ComponentialCountingGrid(grid, (24, 32), (24, 32), init="random", random_state=0)
+    counts = bags_of(words, 12, (24, 32))
     for work, after in [
         (f"Layered epitome iteration, {n_frames} frames of 24×32, 56×80 grid", 0),
         ("The same, 50 iterations on", 50),
@@ -127,7 +126,8 @@ def _epitome(n_frames: int) -> Iterator[Row]:
 
 def iteration_rows(inputs: Inputs) -> Iterator[Row]:
     "Dense, sparse and per-pixel iterations, and placing new bags."
-    (images, counts), (text, documents) = image_bags(inputs), text_bags(inputs)
+    images, counts = image_bags(inputs)
+    text, documents = text_bags(inputs)
     yield from _against_products(counts[:1500], images, (6, 6) if inputs.quick else (40, 40), 4, True)
     yield from _against_products(counts[:701], images, (7, 5) if inputs.quick else (23, 31), 5, False)
     side = 6 if inputs.quick else 32

@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['sampler_rows']
 
-# %% ../../nbs/bench/samplers.ipynb #02e68731
+# %% ../../nbs/bench/samplers.ipynb #a7e92f3a
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from .timing import Inputs, Row, compare, row, seconds
-from ..compiled.kernels import Array
 from ..reproduce.demo_data import motorbikes
-from ..stels.blocked import BlockedChain
-from ..stels.collapsed import CollapsedChain
-from ..stels.gibbs import Chain, TextbookChain
-from ..stels.inputs import as_pixels
+from ..stels.fast.blocked import BlockedChain
+from ..stels.fast.chain import Chain, TextbookChain
+from ..stels.fast.collapsed import CollapsedChain
+from ..stels.models.inputs import as_pixels
 from ..stels.niw import NormalInverseWishart
+from ..typing import Array
 from ..vision.arrays import resize, to_grey
 from ..vision.images import load_images
 
@@ -26,7 +26,8 @@ from ..vision.images import load_images
 def _chain(
     sampler: type[Chain], pixels: Array, n_stels: int, seed: int = 0, labels: Array | None = None
 ) -> Chain:
-    rng, n_channels = np.random.default_rng(seed), pixels.shape[2]
+    rng = np.random.default_rng(seed)
+    n_channels = pixels.shape[2]
     prior = NormalInverseWishart(0.5, 0.05, n_channels + 1.5, 0.001).for_channels(n_channels)
     return sampler(
         pixels,
@@ -38,9 +39,11 @@ def _chain(
 
 
 def _climb(chain: Chain, level: float) -> tuple[float, int]:
-    elapsed, sweeps = 0.0, 0
+    elapsed = 0.0
+    sweeps = 0
     while chain.log_joint() < level and sweeps < 1500:
-        elapsed, sweeps = elapsed + seconds(partial(chain.sweep, 10)), sweeps + 10
+        elapsed = elapsed + seconds(partial(chain.sweep, 10))
+        sweeps = sweeps + 10
     return elapsed, sweeps
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GROUPS', 'run_suite']
 
-# %% ../../nbs/bench/suite.ipynb #a6b37333
+# %% ../../nbs/bench/suite.ipynb #b26263c5
 import math
 import platform
 from pathlib import Path
@@ -59,7 +59,8 @@ def run_suite(names: list[str], data: Path | None, out: Path | None, quick: bool
         f"Python {platform.python_version()} on {platform.machine()}.",
         "Tiny inputs: these times mean nothing." * quick,
     )
-    rows, threads = [], cv2.getNumThreads()
+    rows = []
+    threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     with native_pools().limit(limits=1):
         for name in names or GROUPS:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['N_TOPICS', 'PRIORS', 'SLACKS', 'LADDER', 'MOST_SECONDS', 'Trainer', 'Checkpoint', 'topic_rows']
 
-# %% ../../nbs/bench/topics.ipynb #f878d45c
+# %% ../../nbs/bench/topics.ipynb #ffc0d7ba
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -18,8 +18,8 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 from .corpora import image_bags, text_bags
 from .timing import Inputs, Row, row, seconds
-from ..compiled.kernels import Array
-from ..grids.models import ComponentialCountingGrid
+from ..grids.models.counting_grids import ComponentialCountingGrid
+from ..typing import Array
 
 N_TOPICS = 50
 PRIORS = [0.01, 0.05, 0.25]
@@ -104,7 +104,7 @@ def _scikit_learn(
         elapsed += sum(seconds(partial(model.partial_fit, counts)) for _ in range(n_more))
         yield model.components_.copy(), elapsed
 
-# %% ../../nbs/bench/topics.ipynb #85797ddc
+# %% ../../nbs/bench/topics.ipynb #418e62ff
 class Checkpoint(NamedTuple):
     "How good one run was after so long."
 
@@ -138,7 +138,8 @@ def _first_to(goal: float, checkpoints: Sequence[Checkpoint]) -> Checkpoint | No
 def _race(
     work: str, peer: str, goal: float, ours: Sequence[Checkpoint], theirs: Sequence[Checkpoint], train: Any
 ) -> Row:
-    our_first, their_first = _first_to(goal, ours), _first_to(goal, theirs)
+    our_first = _first_to(goal, ours)
+    their_first = _first_to(goal, theirs)
     notes = [f"goal {goal:.1f}"]
     for side, first, checkpoints in [("ours", our_first, ours), (peer, their_first, theirs)]:
         if first is None:
@@ -159,7 +160,8 @@ def topic_rows(inputs: Inputs) -> Iterator[Row]:
     n_tried = 2 if inputs.quick else None
     for corpus, counts in (image_bags(inputs), text_bags(inputs)):
         n_train = counts.shape[0] * 5 // 7
-        train, test = counts[:n_train], counts[n_train:]
+        train = counts[:n_train]
+        test = counts[n_train:]
         _our_fit(train, "auto", 1)  # compiles
         ours = _checkpoints(_ours, ["auto"], LADDER[:n_tried], train, test)
         theirs = {

@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['front_picture']
 
-# %% ../../nbs/book/front.ipynb #8d12b896
+# %% ../../nbs/book/front.ipynb #9dc63383
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..compiled.kernels import Array
-from ..grids.models import ComponentialCountingGrid
+from ..grids.models.counting_grids import ComponentialCountingGrid
 from ..reproduce.demo_data import motorbikes
 from ..reproduce.panoramas import GRID, WINDOW, Puzzle
-from ..stels.bayesian import BayesianStelModel
-from ..stels.plots import stel_colours
+from ..stels.models.bayesian import BayesianStelModel
+from ..stels.models.plots import stel_colours
 from ..style import new_figure, show_image
+from ..typing import Array
 
 
 def _sheet(pictures: Array, n_rows: int, gap: int) -> Array:

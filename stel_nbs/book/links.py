@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_links']
 
-# %% ../../nbs/book/links.ipynb #0decadf0
+# %% ../../nbs/book/links.ipynb #4376a53d
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -14,7 +14,8 @@ from urllib.parse import unquote, urlsplit
 class _Page(HTMLParser):
     def __init__(self, path: Path):
         super().__init__()
-        self.anchors, self.targets = {""}, list[tuple[str, str]]()
+        self.anchors = {""}
+        self.targets = list[tuple[str, str]]()
         self.feed(path.read_text("utf-8"))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -29,7 +30,8 @@ class _Page(HTMLParser):
 
 def check_links(book: str | Path) -> None:
     "Raise a `ValueError` that lists what is broken in the folder `book`."
-    pages, broken = {path.resolve(): _Page(path) for path in Path(book).rglob("*.html")}, []
+    pages = {path.resolve(): _Page(path) for path in Path(book).rglob("*.html")}
+    broken = []
     for path, page in pages.items():
         for tag, link in page.targets:
             url = urlsplit(link)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['entry', 'write_reference']
 
-# %% ../../nbs/book/reference.ipynb #f5210585
+# %% ../../nbs/book/reference.ipynb #29296a07
 import inspect
 import re
 from importlib import import_module

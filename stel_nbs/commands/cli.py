@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'Overwrite', 'Skip', 'Bits', 'Seed', 'Size', 'reproduce', 'segment', 'map_', 'bench', 'main']
 
-# %% ../../nbs/commands/cli.ipynb #1211e8d4
+# %% ../../nbs/commands/cli.ipynb #fa6e508c
 import io
 import sys
 from pathlib import Path
@@ -67,11 +67,13 @@ def reproduce(
     if show:
         print(*(f"{name:19}{title_of(name)}" for name in experiment_names()), sep="\n")
         return
-    words, given = list(names or []), {}
+    words = list(names or [])
+    given = {}
     while "-p" in words:  # typer has no repeated option with two values
         if len(pair := words[(at := words.index("-p")) + 1 : at + 3]) < 2:
             raise ValueError("-p needs a key and a value.")
-        given[pair[0]], words[at : at + 3] = pair[1], []
+        given[pair[0]] = pair[1]
+        words[at : at + 3] = []
     from stel_nbs.reproduce import runner
 
     raise typer.Exit(0 if runner.reproduce(words, profile, data, out, given, scheduler) else 1)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Named', 'read_small', 'thin_evenly', 'sample_at_random', 'typical_size', 'stems_of', 'save_picture', 'report_skipped']
 
-# %% ../../nbs/commands/folders.ipynb #04c80d06
+# %% ../../nbs/commands/folders.ipynb #64b856de
 import re
 import sys
 from collections import Counter
@@ -16,8 +16,8 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from ..compiled.kernels import Array
 from ..limits import require_memory
+from ..typing import Array
 from ..vision.arrays import resize, to_bytes, to_colour
 from ..vision.finding import SUFFIXES
 from ..vision.images import Collection, list_problems

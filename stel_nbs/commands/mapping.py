@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['grid_for', 'map_images']
 
-# %% ../../nbs/commands/mapping.ipynb #3f6f27cd
+# %% ../../nbs/commands/mapping.ipynb #f3c38222
 import math
 from pathlib import Path
 
@@ -15,10 +15,10 @@ from sklearn.pipeline import make_pipeline
 
 from .folders import read_small, report_skipped, save_picture, thin_evenly, typical_size
 from .outputs import OutputFolder
-from ..grids.explorer import write_explorer
-from ..grids.models import ComponentialCountingGrid
-from ..grids.plots import paste_patches
-from ..grids.windows import Geometry
+from ..grids.fast.table import Geometry
+from ..grids.models.counting_grids import ComponentialCountingGrid
+from ..grids.models.explorer import write_explorer
+from ..grids.models.plots import paste_patches
 from ..limits import check_choice, check_size
 from ..saving.archive import save_model
 from ..vision.arrays import resize
@@ -52,10 +52,8 @@ def map_images(
         window = typical_size(images.values(), 200)
         size = typical_size(images.values(), 200**2 if words == "sift" else 48**2)
         grid = Geometry(grid or grid_for(window, len(images)), window, (1, 1), _N_WORDS).grid  # or a refusal
-        sift, vocabulary = (
-            DenseSift(size=size),
-            VisualWords(_N_WORDS, tessellation=_SECTIONS, random_state=seed, n_jobs=-1),
-        )
+        sift = DenseSift(size=size)
+        vocabulary = VisualWords(_N_WORDS, tessellation=_SECTIONS, random_state=seed, n_jobs=-1)
         pictures = list(images.values())
         described = (
             sift.lazily(pictures) if words == "sift" else [resize(picture, size) for picture in pictures]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['label_picture', 'segment_folder']
 
-# %% ../../nbs/commands/segment.ipynb #1db152a5
+# %% ../../nbs/commands/segment.ipynb #94e5a41e
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -26,18 +26,19 @@ from stel_nbs.commands.folders import (
     typical_size,
 )
 from .outputs import OutputFolder
-from ..compiled.kernels import Array
 from ..limits import check_count, check_size, require_memory
 from ..saving.archive import load_model, save_model
-from ..stels.bayesian import BayesianStelModel
-from ..stels.em import StelModel
-from ..stels.estimator import StelEstimator
-from ..stels.inputs import MOST_STELS
-from ..stels.plots import overlay, plot_segments, plot_stels
+from ..stels.fast.chain import MOST_STELS
+from ..stels.models.basic import StelModel
+from ..stels.models.bayesian import BayesianStelModel
+from ..stels.models.estimator import StelEstimator
+from ..stels.models.plots import overlay, plot_segments, plot_stels
+from ..typing import Array
 from ..vision.arrays import resize, to_colour, to_grey
 from ..vision.images import Collection
 
-_ON_THE_SHEET, _MOST_LEARNT = 36, 500
+_ON_THE_SHEET = 36
+_MOST_LEARNT = 500
 _MOST_PARTS = 10  # colour photographs can support twenty, which no one can tell apart on a sheet
 
 

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['LN2', 'LOG2E', 'exp2', 'log2', 'log2_1p', 'fill_uniform']
 
-# %% ../../nbs/compiled/elementary.ipynb #d92c23fc
+# %% ../../nbs/compiled/elementary.ipynb #82758718
 import math
 
 import numpy as np
 
-from .kernels import Array, inline, kernel
+from .kernels import inline, kernel
 from .lanes import Lanes, exponent, maximum, nearest_whole, power_of_two
+from ..typing import Array
 
 LN2 = math.log(2)
 LOG2E = 1 / LN2

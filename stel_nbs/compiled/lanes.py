@@ -6,7 +6,7 @@
 __all__ = ['WIDTH', 'Lanes', 'splat', 'maximum', 'minimum', 'total', 'largest', 'running_total', 'bits', 'nearest_whole',
            'power_of_two', 'exponent', 'load', 'store', 'whole_vectors', 'lane_zeros', 'scratch_lanes', 'lane_copy']
 
-# %% ../../nbs/compiled/lanes.ipynb #bf244b8c
+# %% ../../nbs/compiled/lanes.ipynb #334140ec
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -17,7 +17,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .kernels import Array, kernel
+from .kernels import kernel
+from ..typing import Array
 
 WIDTH = 16
 Lanes: TypeAlias = Any

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['count_transitions', 'filter_places']
 
-# %% ../../nbs/grids/sequences.ipynb #d4f8997c
+# %% ../../nbs/grids/sequences.ipynb #83644a53
 from collections.abc import Iterable
 
 import numpy as np
 from scipy.special import softmax
 
-from ..compiled.kernels import Array
+from ..typing import Array
 
 
 def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: float = 0.1) -> Array:
@@ -26,7 +26,8 @@ def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: fl
 
 def filter_places(log_likelihoods: Array, transitions: Array, beta: float = 1.0) -> Array:
     "The belief (T, places) after each frame, from `GridClassifier.class_scores` of a sequence in order."
-    beliefs, predicted = np.empty(log_likelihoods.shape), np.ones(len(transitions))
+    beliefs = np.empty(log_likelihoods.shape)
+    predicted = np.ones(len(transitions))
     with np.errstate(divide="ignore"):  # a place may be unreachable
         for t, frame in enumerate(np.asarray(log_likelihoods)):
             beliefs[t] = softmax(beta * frame + np.log(predicted))

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['Crops', 'shuffled_crops', 'neighbours_in_place', 'SpriteVideo', 'sprite_video']
 
-# %% ../../nbs/grids/synthetic.ipynb #375f19ac
+# %% ../../nbs/grids/synthetic.ipynb #17143ef2
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ..compiled.kernels import Array
+from ..typing import Array
 
 
 class Crops(NamedTuple):
@@ -38,7 +38,7 @@ def neighbours_in_place(weights: Array, grid: tuple[int, int], places: Array, ce
     half = np.array(grid) / 2
     return float((np.abs((errors + half) % grid - half).max(axis=1) <= 1).mean())
 
-# %% ../../nbs/grids/synthetic.ipynb #8d8bf255
+# %% ../../nbs/grids/synthetic.ipynb #581636f3
 class SpriteVideo(NamedTuple):
     "`words` (T, H, W), each pixel's true layer in `layers` (0 is the background), and the words' `colours`."
 
@@ -63,7 +63,8 @@ def sprite_video(n_frames: int = 120, random_state: int | None = None) -> Sprite
         for layer, (mask, pattern) in enumerate(sprites, 1):
             top, left = rng.integers([16, 24])
             box = t, slice(top, top + 9), slice(left, left + 9)
-            words[box][mask], layers[box][mask] = pattern[mask], layer
+            words[box][mask] = pattern[mask]
+            layers[box][mask] = layer
     greens = np.linspace([0.1, 0.25, 0.3], [0.7, 0.85, 0.7], 8)
     return SpriteVideo(
         words, layers, np.vstack([greens, [[0.84, 0.37, 0], [0.94, 0.89, 0.26], [0.5, 0.1, 0.5], [1, 1, 1]]])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CALTECH', 'SOURCES', 'Data', 'check_classes', 'objects', 'outlined', 'Source', 'collection', 'video']
 
-# %% ../../nbs/reproduce/datasets.ipynb #97f42489
+# %% ../../nbs/reproduce/datasets.ipynb #d1578a6f
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +14,9 @@ import numpy as np
 from scipy.io import loadmat
 from skimage.draw import polygon2mask
 
-from ..compiled.kernels import Array
 from . import demo_data
 from .caltech import MissingData, chosen_images, download_caltech
+from ..typing import Array
 from ..vision.arrays import resize, to_grey
 from ..vision.images import classes_of, load_images, read_image
 
@@ -114,7 +114,7 @@ def outlined(root: Path | None, size: tuple[int, int]) -> tuple[str, dict[str, A
         )
     return "Caltech101's outlines", {name: np.stack(pairs) for name, pairs in found.items()}
 
-# %% ../../nbs/reproduce/datasets.ipynb #9bf8d185
+# %% ../../nbs/reproduce/datasets.ipynb #e1baefcd
 class Source(NamedTuple):
     "A data set's usual `folder`, what it is, its images' `shape`, its training size, its demo, and how to `get` it."
 
@@ -177,15 +177,14 @@ def video(
 ) -> tuple[str, Array, Array | None]:
     "A label, RGB frames, and masks of the moving object if a folder NAME-masks lies beside the frames' NAME."
     if folder is not None:
-        path, label = Path(folder).expanduser(), Path(folder).name
+        path = Path(folder).expanduser()
+        label = Path(folder).name
     elif root is not None:
-        path, label = (
-            _require(
-                root / "tennis",
-                "the frames of DAVIS's tennis sequence (davischallenge.org), and its masks in tennis-masks",
-            ),
-            "DAVIS tennis (stand-in for the paper's video)",
+        path = _require(
+            root / "tennis",
+            "the frames of DAVIS's tennis sequence (davischallenge.org), and its masks in tennis-masks",
         )
+        label = "DAVIS tennis (stand-in for the paper's video)"
     else:
         frames, masks = demo_data.pan()
         return (
@@ -193,7 +192,8 @@ def video(
             np.stack([resize(frame, size) for frame in frames]),
             np.stack([resize(mask.astype(np.float32), size) > 0.5 for mask in masks]),
         )
-    frames, beside = np.asarray(load_images(path, size).images), path.with_name(f"{path.stem}-masks")
+    frames = np.asarray(load_images(path, size).images)
+    beside = path.with_name(f"{path.stem}-masks")
     if not beside.is_dir():
         return label, frames, None
     return (

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Named', 'photograph', 'digits', 'objects', 'motorbikes', 'walks', 'collages', 'scenes', 'pan']
 
-# %% ../../nbs/reproduce/demo_data.ipynb #bbb337a8
+# %% ../../nbs/reproduce/demo_data.ipynb #567a0e0b
 from functools import cache
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.ndimage import median_filter
 from skimage import data
 from sklearn.datasets import load_digits, load_sample_image
 
-from ..compiled.kernels import Array
+from ..typing import Array
 from ..vision.arrays import as_picture, resize, to_grey
 from ..vision.words import VisualWords
 
@@ -52,7 +52,9 @@ def objects() -> Named:
 
 def motorbikes() -> Named:
     "One motorbike, cut out by its depth, with each of its five main colours resprayed at random, and shifted a little."
-    rng, images, nearness = np.random.default_rng(1), {}, data.stereo_motorcycle()[2]
+    rng = np.random.default_rng(1)
+    images = {}
+    nearness = data.stereo_motorcycle()[2]
     floor = np.nan_to_num(nearness[:, :40], posinf=0).max(
         axis=1, keepdims=True
     )  # the left edge sees only the room
@@ -60,7 +62,8 @@ def motorbikes() -> Named:
     paints = VisualWords(5, random_state=0).fit([photograph("motorcycle")[is_bike[..., 0]][None]])
     materials = median_filter(paints.word_maps([photograph("motorcycle")])[0], 9)
     for n in range(12):
-        (top, left), room = rng.integers(6, size=2), 0.85 * rng.uniform(0.2, 0.7) + rng.uniform(0, 0.2, 3)
+        top, left = rng.integers(6, size=2)
+        room = 0.85 * rng.uniform(0.2, 0.7) + rng.uniform(0, 0.2, 3)
         sprayed = (
             rng.uniform(0.05, 0.8, (5, 3))[materials] + 0.15 * to_grey(photograph("motorcycle"))[..., None]
         )
@@ -70,7 +73,7 @@ def motorbikes() -> Named:
         ).clip(0, 1)
     return images
 
-# %% ../../nbs/reproduce/demo_data.ipynb #755f604f
+# %% ../../nbs/reproduce/demo_data.ipynb #62de6324
 _PLACES = ("astronaut", "chelsea", "coffee", "china", "motorcycle", "rocket")
 
 
@@ -82,12 +85,14 @@ def _view(name: str, where: Array, side: int | np.integer, size: int) -> Array:
 
 def walks() -> Named:
     "Four walks through six places. A name ends in the walk's letter and the frame's number."
-    rng, images = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    images = {}
     for walk in "abcd":
         for visit, place in enumerate(_PLACES):
             path = np.linspace(rng.uniform(0, 0.3, 2), rng.uniform(0.7, 1, 2), 12)
             for frame, where in enumerate(path):
-                view, (top, left) = _view(place, where, rng.integers(190, 230), 112), rng.integers(56, size=2)
+                view = _view(place, where, rng.integers(190, 230), 112)
+                top, left = rng.integers(56, size=2)
                 view[top : top + 56, left : left + 56] = _view(rng.choice(_PLACES), rng.random(2), 100, 56)
                 images[f"{place}/{walk}{12 * visit + frame:03}"] = view
     return images
@@ -95,7 +100,8 @@ def walks() -> Named:
 
 def collages() -> Named:
     "Four kinds of event: one kind of object, twice, anywhere on any background."
-    rng, images = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    images = {}
     for kind in ("brick", "coins", "gravel", "text"):
         for n in range(50):
             view = _view(rng.choice(_PLACES), rng.random(2), 220, 112)
@@ -117,14 +123,10 @@ def scenes() -> Named:
 
 def pan() -> tuple[Array, Array]:
     "Frames of a camera that pans while a horse bounds through the picture, and the horse's masks."
-    backdrop, horse = (
-        resize(photograph("china"), (150, 360)),
-        resize(1 - as_picture(data.horse()), (40, 50)) > 0.5,
-    )
-    frames, masks = (
-        np.stack([backdrop[40:136, 3 * t : 3 * t + 168] for t in range(48)]),
-        np.zeros((48, 96, 168), bool),
-    )
+    backdrop = resize(photograph("china"), (150, 360))
+    horse = resize(1 - as_picture(data.horse()), (40, 50)) > 0.5
+    frames = np.stack([backdrop[40:136, 3 * t : 3 * t + 168] for t in range(48)])
+    masks = np.zeros((48, 96, 168), bool)
     for t in range(48):
         masks[t, round(54 * abs(np.sin(t / 4))) :, 7 * t % 118 :][:40, :50] = horse
     frames[masks] = 0.6, 0.12, 0.3

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['gists_of']
 
-# %% ../../nbs/reproduce/gist.ipynb #848ed8fa
+# %% ../../nbs/reproduce/gist.ipynb #378b3c43
 import numpy as np
 from scipy import fft
 from scipy.ndimage import gaussian_filter
 
-from ..compiled.kernels import Array
+from ..typing import Array
 from ..vision.arrays import resize
 
 _SIDE = 128

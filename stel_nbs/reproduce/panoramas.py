@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['GRID', 'WINDOW', 'Puzzle']
 
-# %% ../../nbs/reproduce/panoramas.ipynb #d24414b3
+# %% ../../nbs/reproduce/panoramas.ipynb #81a893ff
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from ..compiled.kernels import Array
 from ..grids.synthetic import shuffled_crops
 from .demo_data import photograph
+from ..typing import Array
 from ..vision.arrays import resize
 from ..vision.pooling import bags_of
 from ..vision.words import VisualWords

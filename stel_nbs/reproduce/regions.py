@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['random_regions', 'fixed_regions', 'in_order_of', 'labels_kept']
 
-# %% ../../nbs/reproduce/regions.ipynb #286032c5
+# %% ../../nbs/reproduce/regions.ipynb #8809e660
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
-from ..compiled.kernels import Array
+from ..typing import Array
 from ..vision.pooling import section_map
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Candidate', 'learn_words', 'grid_model', 'fit_grid', 'perplexities', 'class_scores']
 
-# %% ../../nbs/reproduce/rivals.ipynb #a47262ce
+# %% ../../nbs/reproduce/rivals.ipynb #032b98a2
 from collections.abc import Sequence
 from itertools import repeat
 from typing import Any, NamedTuple, Self
@@ -16,12 +16,12 @@ from scipy.special import logsumexp, softmax
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
-from ..compiled.kernels import Array
-from ..grids.classifier import GridClassifier
-from ..grids.models import ComponentialCountingGrid, CountingGrid
+from ..grids.models.classifier import GridClassifier
+from ..grids.models.counting_grids import ComponentialCountingGrid, CountingGrid
+from ..typing import Array
 from ..vision.pooling import bags_of, pyramid_descriptors
 from ..vision.sift import DenseSift
-from ..vision.svm import flatten, intersection_kernel, one_against_all
+from ..vision.svm import intersection_kernel, one_against_all, power_normalise
 from ..vision.words import VisualWords
 
 
@@ -106,7 +106,7 @@ def perplexities(
     model = fit_grid(candidate, parts[0], n_words, max_iter, seed)
     return [model.perplexity(bags_of(words, n_words)) for words in parts[1:]]
 
-# %% ../../nbs/reproduce/rivals.ipynb #a7312e48
+# %% ../../nbs/reproduce/rivals.ipynb #510adc10
 def _by_class(values: Array, y: Array) -> list[Array]:
     return [values[:, y == label] for label in np.unique(y)]
 
@@ -119,7 +119,7 @@ def _histogram_scores(candidate: Candidate, words: Array, y: Array, new_words: A
             counts = pyramid_descriptors(maps, n_words, 3)
         else:
             counts = bags_of(maps, n_words, candidate.tessellation).toarray()
-        return flatten(counts, options.get("power", 0.5))
+        return power_normalise(counts, options.get("power", 0.5))
 
     old = describe(words)
     similarity = intersection_kernel(describe(new_words), old)

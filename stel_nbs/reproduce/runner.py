@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reproduce']
 
-# %% ../../nbs/reproduce/runner.ipynb #950a2dba
+# %% ../../nbs/reproduce/runner.ipynb #b50785b6
 import os
 import sys
 import time
@@ -30,15 +30,14 @@ def _plan(names: Sequence[str], profile: str, given: dict[str, str]) -> dict[str
         raise ValueError(
             f"There is no experiment {unknown[0]}. Choose stels, grids, or from: {', '.join(known)}."
         )
-    plan, accepted = {}, set[str]()
+    plan = {}
+    accepted = set[str]()
     for name in known:
         if not names or name in names or name.split("_")[0] in names:
             defaults = settings_of(name, profile)
             takes = set(papermill.inspect_notebook(str(notebook_of(name)))) & set(defaults)
-            plan[name], accepted = (
-                {key: value for key, value in given.items() if key in takes},
-                accepted | takes,
-            )
+            plan[name] = {key: value for key, value in given.items() if key in takes}
+            accepted = accepted | takes
             for key, value in plan[name].items():
                 read_like(defaults[key], value, key)
     if unknown := sorted(set(given) - accepted):
@@ -98,7 +97,8 @@ def reproduce(
     scheduler: str | None = None,
 ) -> bool:
     "Run the named experiments (all, if none is named), and say whether none failed."
-    plan, problems = _plan(names, profile, given), {}
+    plan = _plan(names, profile, given)
+    problems = {}
     out = out.expanduser()
     check_destination(out)
     os.environ.setdefault(
@@ -107,7 +107,8 @@ def reproduce(
     common = {"profile": profile, "data": data and str(data), "out": str(out), "scheduler": scheduler}
     for number, (name, parameters) in enumerate(plan.items(), 1):
         print(f"[{number}/{len(plan)}] {name}: {title_of(name)}", flush=True)
-        folder, started = out / profile / name, time.perf_counter()
+        folder = out / profile / name
+        started = time.perf_counter()
         folder.mkdir(parents=True, exist_ok=True)
         if problem := _execute(name, folder, common | parameters):
             write_problem(folder, problem)

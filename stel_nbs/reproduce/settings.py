@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PROFILES', 'experiment_names', 'verdict_rule', 'settings_of', 'read_like']
 
-# %% ../../nbs/reproduce/settings.ipynb #a8a69d69
+# %% ../../nbs/reproduce/settings.ipynb #e7f6a022
 import ast
 from configparser import ConfigParser
 from contextlib import suppress
@@ -36,7 +36,8 @@ def settings_of(name: str, profile: str) -> dict[str, Any]:
     "An experiment's settings under a profile."
     if profile not in PROFILES:
         raise ValueError(f"The profile must be one of {', '.join(PROFILES)}; got {profile!r}.")
-    parser, values = _file(), dict[str, Any]()
+    parser = _file()
+    values = dict[str, Any]()
     for suffix in ["", ".demo", ".smallest"][: PROFILES.index(profile) + 1]:
         for section in ("all", name.split("_")[0], name):
             if section + suffix in parser:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['lined_up', 'edges_of', 'outline_score']
 
-# %% ../../nbs/reproduce/sketching.ipynb #7463969a
+# %% ../../nbs/reproduce/sketching.ipynb #b569c79e
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -14,7 +14,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter, gaussian_gradient_magnitude
 from skimage.feature import canny
 
-from ..compiled.kernels import Array
+from ..typing import Array
 from ..vision.arrays import resize
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Split', 'random_split', 'sequences_of', 'place_split', 'near_copies']
 
-# %% ../../nbs/reproduce/splits.ipynb #800ad7ba
+# %% ../../nbs/reproduce/splits.ipynb #4746365b
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.kernels import Array
 from .datasets import Data, check_classes
+from ..typing import Array
 from ..vision.arrays import resize
 
 
@@ -32,7 +32,8 @@ class Split(NamedTuple):
 
 def random_split(target: Array, n_train: int, seed: int, validation_share: float = 0) -> Split:
     "`n_train` random images of each class for training, and the rest for testing."
-    rng, n_fit = np.random.default_rng(seed), n_train - int(np.ceil(validation_share * n_train))
+    rng = np.random.default_rng(seed)
+    n_fit = n_train - int(np.ceil(validation_share * n_train))
     parts = [
         np.split(rng.permutation(np.flatnonzero(target == label)), [n_fit, n_train])
         for label in np.unique(target)

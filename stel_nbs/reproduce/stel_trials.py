@@ -5,22 +5,22 @@
 # %% auto #0
 __all__ = ['Regions', 'paper_model', 'maps_of', 'Trials']
 
-# %% ../../nbs/reproduce/stel_trials.ipynb #521984aa
+# %% ../../nbs/reproduce/stel_trials.ipynb #9da62b8d
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from ..compiled.kernels import Array
 from .datasets import CALTECH, check_classes, objects
 from .experiment import Experiment
 from .jobs import fit, fit_and_call
 from .regions import fixed_regions, random_regions
 from .splits import random_split
-from ..stels.bayesian import BayesianStelModel
-from ..stels.classifier import PixelWords, StelSvm
+from ..stels.models.bayesian import BayesianStelModel
+from ..stels.models.classifier import PixelWords, StelSvm
 from ..stels.niw import NormalInverseWishart
+from ..typing import Array
 from ..vision.arrays import resize
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Job', 'Entrants', 'Sweep', 'gains_with_capacity']
 
-# %% ../../nbs/reproduce/sweeps.ipynb #856abb07
+# %% ../../nbs/reproduce/sweeps.ipynb #b95488fc
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..compiled.kernels import Array
 from .datasets import check_classes, collection
 from .experiment import Experiment
 from .gist import gists_of
 from .rivals import Candidate, class_scores, learn_words
 from .splits import Split, near_copies, place_split, random_split
 from .verdicts import leads
+from ..typing import Array
 from ..vision.sift import DenseSift
 from ..vision.words import VisualWords
 
@@ -50,7 +50,8 @@ class Sweep:
         self._scores: dict[tuple[Job, bool], Array] = {}
 
     def _split(self, kind: str, repeat: int) -> Split:
-        seed, share = self.run.settings.seed, self.run.settings.validation_share
+        seed = self.run.settings.seed
+        share = self.run.settings.validation_share
         if kind == "places":
             return place_split(self.data, repeat, seed, share)
         check_classes(self.data, self.data.n_train)
@@ -76,7 +77,8 @@ class Sweep:
 
     def scores(self, jobs: Sequence[Job], refit: bool = False) -> list[Array]:
         "For each job, the class scores (images, classes). A class with no training image scores −∞."
-        settings, target = self.run.settings, self.data.target
+        settings = self.run.settings
+        target = self.data.target
         pending = [job for job in dict.fromkeys(jobs) if (job, refit) not in self._scores]
         calls = []
         for repeat, candidate in pending:

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['colour_names', 'tags_of']
 
-# %% ../../nbs/reproduce/tags.ipynb #1a66b3a9
+# %% ../../nbs/reproduce/tags.ipynb #a0331419
 from pathlib import Path
 
 import numpy as np
 from matplotlib.colors import rgb_to_hsv
 
-from ..compiled.kernels import Array
 from .datasets import Data
+from ..typing import Array
 
 _HUES = {"red": 15, "brown": 50, "green": 170, "blue": 260, "purple": 335}  # where each ends, in degrees
 

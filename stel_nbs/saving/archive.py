@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'save_model', 'load_model']
 
-# %% ../../nbs/saving/archive.ipynb #60809c18
+# %% ../../nbs/saving/archive.ipynb #24561bab
 import json
 import zipfile
 import zlib
@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..compiled.kernels import Array
 from .migration import from_format_1
 from .tags import TAGS, Parts, put_together, take_apart
+from ..typing import Array
 from ..writing import replacing
 
 FORMAT = 2

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['from_format_1']
 
-# %% ../../nbs/saving/migration.ipynb #19708588
+# %% ../../nbs/saving/migration.ipynb #8ad40f1c
 from typing import Any
 
 import numpy as np
 
 from .tags import KINDS, Parts
-from ..stels.channels import all_channels
-from ..stels.inputs import units_expected
+from ..stels.models.channels import all_channels
+from ..stels.models.inputs import units_expected
 from ..vision.units import units_of
 
 _TAGS = {

@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['KINDS', 'TAGS', 'Kind', 'Parts', 'take_apart', 'put_together']
 
-# %% ../../nbs/saving/tags.ipynb #7f35409d
+# %% ../../nbs/saving/tags.ipynb #f3cc88c3
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import Pipeline
 
-from ..grids.classifier import GridClassifier
-from ..grids.epitome import LayeredEpitome
-from ..grids.models import ComponentialCountingGrid, CountingGrid
-from ..stels.bayesian import BayesianStelModel
-from ..stels.channels import Channels
-from ..stels.classifier import PixelWords, StelClassifier, StelSvm
-from ..stels.em import StelModel
+from ..grids.models.classifier import GridClassifier
+from ..grids.models.counting_grids import ComponentialCountingGrid, CountingGrid
+from ..grids.models.epitome import LayeredEpitome
+from ..stels.models.basic import StelModel
+from ..stels.models.bayesian import BayesianStelModel
+from ..stels.models.channels import Channels
+from ..stels.models.classifier import PixelWords, StelClassifier, StelSvm
 from ..stels.niw import NormalInverseWishart
 from ..vision.sift import DenseSift
 from ..vision.units import Units

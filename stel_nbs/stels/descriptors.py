@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['stel_descriptors']
 
-# %% ../../nbs/stels/descriptors.ipynb #7eb45328
+# %% ../../nbs/stels/descriptors.ipynb #dd895680
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..compiled.kernels import Array, kernel
+from ..compiled.kernels import kernel
 from ..limits import check_count
+from ..typing import Array
 from ..vision.pooling import as_word_maps
 
 

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['DirichletMixture', 'dirichlet_mixture', 'co_assignment', 'split_r_hat']
 
-# %% ../../nbs/stels/posterior.ipynb #96cdff77
+# %% ../../nbs/stels/posterior.ipynb #6ecfd0c8
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from ..compiled.kernels import Array
-from .bayesian import BayesianStelModel
+from .models.bayesian import BayesianStelModel
+from ..typing import Array
 
 
 def _samples_at(model: BayesianStelModel, pixel: tuple[int, int]) -> Array:
@@ -51,7 +51,7 @@ def co_assignment(model: BayesianStelModel, pixel: tuple[int, int]) -> Array:
         axis=0,
     )
 
-# %% ../../nbs/stels/posterior.ipynb #6d0b78d7
+# %% ../../nbs/stels/posterior.ipynb #59968b7a
 def split_r_hat(models: Sequence[BayesianStelModel]) -> float:
     "R̂ of the log joint after burn-in, over chains that differ only in their seed."
     traces = np.array(
@@ -64,5 +64,6 @@ def split_r_hat(models: Sequence[BayesianStelModel]) -> float:
     if length < 2:
         raise ValueError("The traces are too short for R̂: raise n_samples.")
     pieces = traces[:, -2 * length :].reshape(-1, length)
-    within, between = pieces.var(axis=1, ddof=1).mean(), pieces.mean(axis=1).var(ddof=1)
+    within = pieces.var(axis=1, ddof=1).mean()
+    between = pieces.mean(axis=1).var(ddof=1)
     return float(np.sqrt((length - 1) / length + between / within))

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['SHAPES', 'Planted', 'planted_images']
 
-# %% ../../nbs/stels/synthetic.ipynb #7015f54e
+# %% ../../nbs/stels/synthetic.ipynb #1fbeb6a7
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
 
-from ..compiled.kernels import Array
 from ..limits import check_choice
+from ..typing import Array
 
 SHAPES = ("cells", "stripes", "rings", "wedges")
 

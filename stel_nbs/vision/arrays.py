@@ -6,7 +6,7 @@
 __all__ = ['holds_pixels', 'as_float', 'check_channels_last', 'as_picture', 'to_grey', 'to_colour', 'to_bytes', 'resize',
            'as_images']
 
-# %% ../../nbs/vision/arrays.ipynb #5fa86f84
+# %% ../../nbs/vision/arrays.ipynb #24244837
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -14,8 +14,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..compiled.kernels import Array
 from ..limits import check_size
+from ..typing import Array
 
 _LEAST_SIDE = 8  # below this, an array may be a toy of any shape
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)

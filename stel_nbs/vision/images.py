@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['list_problems', 'Collection', 'read_image', 'ImageSet', 'classes_of', 'load_images']
 
-# %% ../../nbs/vision/images.ipynb #d73bc3e0
+# %% ../../nbs/vision/images.ipynb #c81c985c
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import UnidentifiedImageError
 
-from ..compiled.kernels import Array
 from ..limits import check_count, check_size, require_memory
+from ..typing import Array
 from .arrays import as_picture, resize, to_colour, to_grey
 from .finding import SUFFIXES, image_files
 from .stills import is_tiff, read_pages

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['section_edges', 'section_map', 'as_word_map', 'as_word_maps', 'bags_of', 'pyramid_descriptors']
 
-# %% ../../nbs/vision/pooling.ipynb #74967aa6
+# %% ../../nbs/vision/pooling.ipynb #1527c16d
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..compiled.kernels import Array
 from ..limits import check_count, check_size
+from ..typing import Array
 
 
 def section_edges(length: int, n_sections: int) -> Array:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['dense_sift', 'DenseSift']
 
-# %% ../../nbs/vision/sift.ipynb #1a1a1575
+# %% ../../nbs/vision/sift.ipynb #b2baab63
 import math
 from collections.abc import Sequence
 from typing import Any, Self
@@ -14,20 +14,20 @@ import cv2
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..compiled.kernels import Array, kernel, workers
+from ..compiled.kernels import kernel, workers
 from ..compiled.lanes import WIDTH, load, minimum, splat, store, total
 from ..limits import check_count, check_size, require_memory
+from ..typing import Array
 from .arrays import as_images, as_picture, resize, to_grey
 
 
 @kernel
 def _cell_histograms(strength: Array, angle: Array, ys: Array, xs: Array, cell: float) -> Array:
     "Histograms (ys, xs, 8) of the cells centred at these rows and columns, which may lie outside the image."
-    (height, width), reach = strength.shape, math.ceil(cell)
-    line, strips = (
-        np.zeros(8 * width + 2 * WIDTH, np.float32),
-        np.zeros((len(ys), 8 * width + 2 * WIDTH), np.float32),
-    )
+    height, width = strength.shape
+    reach = math.ceil(cell)
+    line = np.zeros(8 * width + 2 * WIDTH, np.float32)
+    strips = np.zeros((len(ys), 8 * width + 2 * WIDTH), np.float32)
     for y in range(height):
         line[:] = 0
         for x in range(width):
@@ -50,7 +50,7 @@ def _cell_histograms(strength: Array, angle: Array, ys: Array, xs: Array, cell: 
             store(cells, (row, column, 0), summed)
     return cells
 
-# %% ../../nbs/vision/sift.ipynb #d39f0e1b
+# %% ../../nbs/vision/sift.ipynb #3e622336
 _FAINT = 0.01  # the length of the raw descriptor of a patch with barely visible edges
 
 
@@ -64,7 +64,8 @@ def _read_patches(cells: Array, rows: Array, columns: Array) -> Array:
         for cell in range(16):
             store(flat, (patch, 8 * cell), load(cells, (rows[row, cell // 4], columns[column, cell % 4], 0)))
     for patch in range(len(flat) - 1):
-        squares, size = splat(0), splat(0)
+        squares = splat(0)
+        size = splat(0)
         for first in range(0, 128, WIDTH):
             squares += load(flat, (patch, first)) * load(flat, (patch, first))
         length = math.sqrt(total(squares))
@@ -90,7 +91,7 @@ def dense_sift(grey: Array, patch_size: int, tops: Array, lefts: Array) -> Array
     cells = _cell_histograms(strength, angle, ys, xs, patch_size / 4)
     return _read_patches(cells, rows.reshape(-1, 4), columns.reshape(-1, 4))
 
-# %% ../../nbs/vision/sift.ipynb #3d6758c1
+# %% ../../nbs/vision/sift.ipynb #bf402242
 class DenseSift(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Images → SIFT descriptors on a regular grid, one array (rows, columns, 128) an image.
 
@@ -134,7 +135,8 @@ class DenseSift(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
 
     def edges(self, length: int) -> Array:
         "Where the patches begin along an axis of this `length`."
-        patch_size, step = check_count(self.patch_size, "patch_size", 4), check_count(self.step, "step")
+        patch_size = check_count(self.patch_size, "patch_size", 4)
+        step = check_count(self.step, "step")
         if length < patch_size:
             raise ValueError(
                 f"An image is {length} pixels across, smaller than a SIFT patch of {patch_size}: enlarge it with size, or lower patch_size."
@@ -157,21 +159,23 @@ class DenseSift(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
 
     def transform(self, images: Any) -> Any:
         "Every image's descriptors, as a list. A pandas Series gives a Series, with the same index."
-        given, images = images, as_images(images)
+        given = images
+        images = as_images(images)
         if len(images):
             require_memory(
                 self.describe(images[0]).nbytes * len(images),
                 "Holding every descriptor",
                 "set a smaller size or a larger step, or use lazily",
             )
-        with workers(self.n_jobs) as spread_out:
-            described = list(spread_out(self.describe, images))
+        with workers(self.n_jobs) as parallel_map:
+            described = list(parallel_map(self.describe, images))
         return type(given)(described, given.index, object) if hasattr(given, "iloc") else described
 
 
 class _Described(Sequence[Array]):
     def __init__(self, sift: DenseSift, images: Any):
-        self.sift, self.images = sift, images
+        self.sift = sift
+        self.images = images
 
     def __len__(self) -> int:
         return len(self.images)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_tiff', 'read_pages']
 
-# %% ../../nbs/vision/stills.ipynb #d3d65633
+# %% ../../nbs/vision/stills.ipynb #59ca4d8c
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain, islice
@@ -19,8 +19,8 @@ import tifffile
 from PIL import ExifTags, Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from ..compiled.kernels import Array
 from ..limits import require_memory
+from ..typing import Array
 
 pi_heif.register_heif_opener()
 _SEVERAL = {"GIF", "PNG", "WEBP", "AVIF", "HEIF"}  # a JPEG's further frames are previews and depth maps

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['Units', 'units_of', 'widest', 'check_units']
 
-# %% ../../nbs/vision/units.ipynb #9aec1f5a
+# %% ../../nbs/vision/units.ipynb #a0470449
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.kernels import Array
+from ..typing import Array
 
 
 class Units(NamedTuple):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_frames']
 
-# %% ../../nbs/vision/video.ipynb #49753c16
+# %% ../../nbs/vision/video.ipynb #579eef24
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled.kernels import Array
+from ..typing import Array
 
 
 def _display_matrix(frame: Any) -> Array:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VisualWords', 'mean_patches']
 
-# %% ../../nbs/vision/words.ipynb #2f46a5be
+# %% ../../nbs/vision/words.ipynb #991853a7
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self
@@ -17,9 +17,10 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from ..compiled.kernels import Array, native_pools, workers
+from ..compiled.kernels import native_pools, workers
 from ..fitted import Estimator
 from ..limits import check_count, check_size
+from ..typing import Array
 from .arrays import as_float, as_images, check_channels_last, holds_pixels
 from .pooling import as_word_map, bags_of
 from .sift import DenseSift
@@ -79,8 +80,8 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             flat = _as_map(descriptors[index], are_pixels, n_features).reshape(-1, n_features)
             return flat[np.random.default_rng(seed).permutation(len(flat))[:share]], units_of(flat)
 
-        with workers(self.n_jobs) as spread_out:
-            picked, units = zip(*spread_out(pick, range(n_images), rng.integers(2**31, size=n_images)))
+        with workers(self.n_jobs) as parallel_map:
+            picked, units = zip(*parallel_map(pick, range(n_images), rng.integers(2**31, size=n_images)))
             centres = _cluster(np.vstack(picked), n_words, rng)
         return self._commit(centres_=centres, are_pixels_=are_pixels, units_=widest(units))
 
@@ -99,8 +100,8 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             words = [(piece @ self.centres_.T - half_lengths).argmax(axis=1) for piece in pieces]
             return np.concatenate(words).astype(np.int32).reshape(image.shape[:2]), units_of(flat)
 
-        with workers(self.n_jobs) as spread_out:
-            maps, units = zip(*spread_out(assign, range(len(descriptors))))
+        with workers(self.n_jobs) as parallel_map:
+            maps, units = zip(*parallel_map(assign, range(len(descriptors))))
         check_units(widest(units), self.units_)
         return list(maps)
 
@@ -141,12 +142,14 @@ def _cluster(sample: Array, n_words: int, rng: np.random.Generator) -> Array:
     ):
         return KMeans(n_words, init=seeds, max_iter=10).fit(sample).cluster_centers_
 
-# %% ../../nbs/vision/words.ipynb #f93a618c
+# %% ../../nbs/vision/words.ipynb #ca69b028
 def mean_patches(
     sift: DenseSift, images: Sequence[Array] | Array, word_maps: Sequence[Array], n_words: int
 ) -> Array:
     "Each word's mean grey patch, (Z, side, side). `sift` must not pad."
-    side, sums, counts = sift.patch_size, np.zeros((n_words, sift.patch_size**2)), np.zeros((n_words, 1))
+    side = sift.patch_size
+    sums = np.zeros((n_words, sift.patch_size**2))
+    counts = np.zeros((n_words, 1))
     for image, given in zip(as_images(images), word_maps, strict=True):
         words = as_word_map(given, n_words)
         grey = sift.prepare(image)
