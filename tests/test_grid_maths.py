@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 from stel_nbs import ComponentialCountingGrid, CountingGrid, LayeredEpitome
-from stel_nbs.grids.tessellated import plain_window_means
+from stel_nbs.grids.tessellated import section_matrix
+from stel_nbs.grids.windows import window_means
 from stel_nbs.vision.pooling import bags_of
 
 
@@ -143,7 +144,7 @@ def test_the_finest_tessellation_is_the_layered_epitome(rng):
 @pytest.mark.parametrize("shape", [((3, 4), (2, 2), (1, 1)), ((12, 17), (3, 4), (2, 2))])
 def test_transform_reaches_scipys_optimum(shape, alpha, rng):
     pi = rng.dirichlet(np.full(15, 0.3), shape[0])
-    H = plain_window_means(pi, *shape[1:])
+    H = window_means(pi.reshape(-1, 15), section_matrix(*shape))
     X = rng.poisson(100 * rng.dirichlet(np.full(len(H), 0.05), 3) @ H)
     model = ComponentialCountingGrid(*shape, alpha=alpha, init=pi, max_iter=0).fit(X)
     theta = model.transform(X)
@@ -163,7 +164,7 @@ def test_counting_grid_scores(rng):
     pi = rng.dirichlet(np.ones(6), (4, 5))
     X = rng.poisson(3, (7, 12))
     model = CountingGrid((4, 5), (2, 3), (1, 2), init=pi, max_iter=0).fit(X)
-    scores = X @ np.log(plain_window_means(pi, (2, 3), (1, 2))).T
+    scores = X @ np.log(window_means(pi.reshape(20, 6), section_matrix((4, 5), (2, 3), (1, 2)))).T
     np.testing.assert_allclose(model.transform(X), special.softmax(scores, axis=1), atol=1e-4)
     np.testing.assert_allclose(
         model.score_samples(X), special.logsumexp(scores, axis=1) - np.log(20), rtol=1e-5

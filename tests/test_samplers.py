@@ -11,8 +11,8 @@ from scipy import special, stats
 from stel_nbs import BayesianStelModel, NormalInverseWishart
 from stel_nbs.stels.fast import blocked
 from stel_nbs.stels.fast.blocked import BlockedChain
-from stel_nbs.stels.fast.chain import TextbookChain
 from stel_nbs.stels.fast.collapsed import CollapsedChain
+from stel_nbs.stels.fast.textbook import TextbookChain
 
 
 def log_joint(pixels, labels, gamma, prior):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['iteration_rows']
 
-# %% ../../nbs/bench/iterations.ipynb #00b463dc
+# %% ../../nbs/bench/iterations.ipynb #f79cd060
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -14,8 +14,8 @@ import numpy as np
 
 from .corpora import image_bags, text_bags
 from .timing import Inputs, Row, compare
-from ..grids.componential import plain_step
-from ..grids.epitome import plain_epitome_step
+from ..grids.componential import log_likelihoods
+from ..grids.epitome import epitome_step
 from ..grids.fast.shards import LocalShards
 from ..grids.models.counting_grids import ComponentialCountingGrid, CountingGrid
 from ..grids.models.estimator import GridEstimator
@@ -71,7 +71,7 @@ def _against_products(
         "0.67" * targets,
     )
 
-# %% ../../nbs/bench/iterations.ipynb #67323d43
+# %% ../../nbs/bench/iterations.ipynb #f1503aa3
 def _placing(counts: Any, name: str, grid: int) -> Row:
     n_train = counts.shape[0] * 5 // 7
     model = ComponentialCountingGrid(grid, 4, random_state=0).fit(counts[:n_train])
@@ -83,7 +83,7 @@ def _placing(counts: Any, name: str, grid: int) -> Row:
     def plain_em(n_steps: int, check: bool = False) -> int:
         theta = np.full((len(X), len(H)), 1 / len(H), np.float32)
         for step in range(n_steps):
-            if check and plain_step(X, theta, H)[2].sum(dtype=float) >= goal:
+            if check and log_likelihoods(X, theta, H).sum(dtype=float) >= goal:
                 return step
             theta *= (X / (theta @ H)) @ H.T
             theta /= theta.sum(axis=1, keepdims=True)
@@ -118,7 +118,7 @@ def _epitome(n_frames: int) -> Iterator[Row]:
             work,
             "plain NumPy",
             _iteration(model, counts, after),
-            partial(plain_epitome_step, words, theta, pi),
+            partial(epitome_step, words, theta, pi),
             "10",
             rounds=3,
         )

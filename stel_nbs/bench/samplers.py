@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['sampler_rows']
 
-# %% ../../nbs/bench/samplers.ipynb #a7e92f3a
+# %% ../../nbs/bench/samplers.ipynb #23ea49c7
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,8 +14,9 @@ import numpy as np
 from .timing import Inputs, Row, compare, row, seconds
 from ..reproduce.demo_data import motorbikes
 from ..stels.fast.blocked import BlockedChain
-from ..stels.fast.chain import Chain, TextbookChain
+from ..stels.fast.chain import Chain
 from ..stels.fast.collapsed import CollapsedChain
+from ..stels.fast.textbook import TextbookChain
 from ..stels.models.inputs import as_pixels
 from ..stels.niw import NormalInverseWishart
 from ..typing import Array

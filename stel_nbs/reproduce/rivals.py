@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['Candidate', 'learn_words', 'grid_model', 'fit_grid', 'perplexities', 'class_scores']
 
-# %% ../../nbs/reproduce/rivals.ipynb #032b98a2
+# %% ../../nbs/reproduce/rivals.ipynb #3e79d2c7
 from collections.abc import Sequence
-from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,7 +20,7 @@ from ..grids.models.counting_grids import ComponentialCountingGrid, CountingGrid
 from ..typing import Array
 from ..vision.pooling import bags_of, pyramid_descriptors
 from ..vision.sift import DenseSift
-from ..vision.svm import intersection_kernel, one_against_all, power_normalise
+from ..vision.svm import intersection_kernel, one_against_all, power_normalise, svm_scores
 from ..vision.words import VisualWords
 
 
@@ -106,7 +105,7 @@ def perplexities(
     model = fit_grid(candidate, parts[0], n_words, max_iter, seed)
     return [model.perplexity(bags_of(words, n_words)) for words in parts[1:]]
 
-# %% ../../nbs/reproduce/rivals.ipynb #510adc10
+# %% ../../nbs/reproduce/rivals.ipynb #e7192483
 def _by_class(values: Array, y: Array) -> list[Array]:
     return [values[:, y == label] for label in np.unique(y)]
 
@@ -129,10 +128,8 @@ def _histogram_scores(candidate: Candidate, words: Array, y: Array, new_words: A
             [np.sort(own)[:, -n_nearest:].mean(axis=1) for own in _by_class(similarity, y)]
         )
     targets = np.unique(y, return_inverse=True)[1]
-    weights, biases = one_against_all(
-        repeat(intersection_kernel(old)), targets, options.get("C", GridClassifier().C)
-    )
-    return similarity @ weights.T + biases
+    svms = one_against_all(intersection_kernel(old), targets, options.get("C", GridClassifier().C))
+    return svm_scores(similarity, *svms)
 
 # %% ../../nbs/reproduce/rivals.ipynb #081653b3
 def _epitome_scores(model: Any, bags: Any, y: Array, new_bags: Any, sharpness: float = 0.1) -> Array:

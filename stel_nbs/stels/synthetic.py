@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHAPES', 'Planted', 'planted_images']
 
-# %% ../../nbs/stels/synthetic.ipynb #1fbeb6a7
+# %% ../../nbs/stels/synthetic.ipynb #9fbfd960
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +33,8 @@ def _layout(
         cells = KMeans(n_parts, max_iter=3, random_state=rng.integers(2**31)).fit(points[inside.ravel()])
         return cells.predict(points).reshape(rows.shape)
     if shape == "rings":  # of equal width; the last takes the corners
-        return np.minimum(np.hypot(rows, columns) / rows[inside].max() * (n_parts - 1), n_parts - 1).astype(
-            int
-        )
+        radius = np.hypot(rows, columns) / rows[inside].max()
+        return np.minimum(radius * (n_parts - 1), n_parts - 1).astype(int)
     angle = rng.uniform(0, np.pi)
     along = {
         "stripes": rows * np.cos(angle) + columns * np.sin(angle),
@@ -58,14 +57,12 @@ def planted_images(
     check_choice(shape, "shape", *SHAPES)
     rng = np.random.default_rng(random_state)
     rows, columns = np.mgrid[: size + 2 * jitter, : size + 2 * jitter] - (size - 1) / 2 - jitter
-    canvas = _layout(shape, n_parts, rows, columns, np.maximum(abs(rows), abs(columns)) < size / 2, rng)
+    inside = np.maximum(abs(rows), abs(columns)) < size / 2
+    canvas = _layout(shape, n_parts, rows, columns, inside, rng)
     corners = rng.integers(2 * jitter + 1, size=(n_images, 2))
     labels = np.stack([canvas[top : top + size, left : left + size] for top, left in corners])
     paints = rng.uniform(0.1, 0.9, (n_images, n_parts, n_channels))
-    images = paints[np.arange(n_images)[:, None, None], labels] + rng.normal(
-        0, noise, (*labels.shape, n_channels)
-    )
-    images = images.clip(0, 1).astype(np.float32)
-    return Planted(
-        images[..., 0] if n_channels == 1 else images, labels, canvas[jitter:, jitter:][:size, :size]
-    )
+    flat = paints[np.arange(n_images)[:, None, None], labels]
+    images = (flat + rng.normal(0, noise, flat.shape)).clip(0, 1).astype(np.float32)
+    layout = canvas[jitter:, jitter:][:size, :size]
+    return Planted(images[..., 0] if n_channels == 1 else images, labels, layout)

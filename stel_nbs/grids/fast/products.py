@@ -74,7 +74,7 @@ def live_vectors(theta: Array, scratch: Array) -> Array:
         n_live += bits(load(theta, first)) != 0
     return scratch[:n_live]
 
-# %% ../../../nbs/grids/fast/products.ipynb #9a2d5a4d
+# %% ../../../nbs/grids/fast/products.ipynb #0fc26132
 _TILE = 64
 
 
@@ -122,9 +122,8 @@ def match(table: Array, starts: Array, weights: Array, live: Array, out: Array) 
 def credit(sums: Array, starts: Array, weights: Array, theta: Array, live: Array) -> None:
     "sums[l, word j] += θₗ weights[j], laid out like the table."
     for tile in range(0, len(live), _TILE):
-        for j in range(
-            len(starts)
-        ):  # one at a time: neighbouring words' runs overlap, and would wait for each other
+        # One at a time: neighbouring words' runs overlap, and would wait for each other.
+        for j in range(len(starts)):
             start = starts[j]
             weight = splat(weights[j])
             for first in live[tile : tile + _TILE]:

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['GridClassifier']
 
-# %% ../../../nbs/grids/models/classifier.ipynb #f594b2d2
-from itertools import repeat
+# %% ../../../nbs/grids/models/classifier.ipynb #9d2ae70d
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +27,7 @@ from stel_nbs.vision.svm import (
     one_against_all,
     power_normalise,
     signed_margin,
+    svm_scores,
 )
 
 
@@ -105,7 +105,7 @@ class GridClassifier(ClassifierMixin, Estimator):
         model.set_params(n_jobs=self.n_jobs or model.n_jobs).fit(bags)
         features = _features(model, bags, n_steps)
         gram = intersection_kernel(features, n_jobs=self.n_jobs)
-        weights, biases = one_against_all(repeat(gram), targets, self.C)
+        weights, biases = one_against_all(gram, targets, self.C)
         return self._commit(
             classes_=classes,
             models_=[model],
@@ -122,7 +122,8 @@ class GridClassifier(ClassifierMixin, Estimator):
         bags = as_word_maps(X) if isinstance(self.models_[0], LayeredEpitome) else counts_for(self, X)
         if len(self.models_) == 1:
             features = _features(self.models_[0], bags, self.n_steps_)
-            return intersection_kernel(features, self.features_, self.n_jobs) @ self.weights_.T + self.biases_
+            gram = intersection_kernel(features, self.features_, self.n_jobs)
+            return svm_scores(gram, self.weights_, self.biases_)
         return np.column_stack(
             Parallel(self.n_jobs, prefer="threads")(
                 delayed(model.score_samples)(bags) for model in self.models_
@@ -140,7 +141,7 @@ class GridClassifier(ClassifierMixin, Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = tags.input_tags.sparse = tags.classifier_tags.poor_score = (
-            True  # blobs are not counts
-        )
+        tags.input_tags.positive_only = True
+        tags.input_tags.sparse = True
+        tags.classifier_tags.poor_score = True  # scikit-learn's test blobs are not counts
         return tags

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GridEstimator']
 
-# %% ../../../nbs/grids/models/estimator.ipynb #dd9880f9
+# %% ../../../nbs/grids/models/estimator.ipynb #58241834
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -16,22 +16,24 @@ from tqdm import tqdm, trange
 
 from ...compiled.kernels import ParallelMap, workers
 from ...fitted import Estimator, fitted_state
+from ..annealing import SHARPNESS
+from ..componential import DOUBT
 from ..fast.counting_grid import Expectation
 from ..fast.inference import word_probabilities
-from ..fast.learning import SHARPNESS, Learner, anneal, pseudocount_for, random_pi, shards_of
+from ..fast.learning import Learner, anneal_learner, random_pi, shards_of
 from ..fast.products import Bags
 from ..fast.shards import DaskShards, LocalShards, Shard
 from ..fast.table import Geometry
 from .inputs import as_counts, columns_of, counts_for, halves, in_words
+from .pseudocount import pseudocount_for
 from ...limits import check_choice, check_count, check_number, require_memory
 from ...typing import Array
 
 _STARTING_BAGS = 4096  # the start sees a sample of at most this many bags
 _PATIENCE = 10
-_DOUBT = 5  # words that `perplexity` spreads evenly over the windows
 _BATCH = 64  # bags that one thread places at a time
 
-# %% ../../../nbs/grids/models/estimator.ipynb #b4fb6e19
+# %% ../../../nbs/grids/models/estimator.ipynb #76c4a550
 def _has_converged(history: list[float], least_gain: float) -> bool:
     gains = np.diff(history[-_PATIENCE - 1 :])
     return bool(
@@ -127,7 +129,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         sample = bags.take(np.sort(rng.choice(n_bags, min(n_bags, _STARTING_BAGS), replace=False)))
         learner = Learner(random_pi(sample, geometry, rng), geometry, pseudocount, parallel_map)
         if self.init == "annealed":
-            anneal(
+            anneal_learner(
                 learner,
                 shards_of(sample, geometry),
                 tqdm(SHARPNESS, desc="annealing", disable=not self.verbose),
@@ -242,9 +244,8 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         table = self._table(geometry).ravel()
         edges, starts, counts = Bags(unseen, geometry).rows
         lengths = seen.sum(axis=1)[:, None]
-        smoothed = (lengths * self._weights(seen) + _DOUBT / geometry.n_cells * geometry.real) / (
-            lengths + _DOUBT
-        )
+        imaginary = DOUBT / geometry.n_cells * geometry.real
+        smoothed = (lengths * self._weights(seen) + imaginary) / (lengths + DOUBT)
         predicted = [
             word_probabilities(table, starts[first:last], weights)
             for first, last, weights in zip(edges, edges[1:], smoothed)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CollapsedChain']
 
-# %% ../../../nbs/stels/fast/collapsed.ipynb #281cb1d2
+# %% ../../../nbs/stels/fast/collapsed.ipynb #6812c253
 from functools import cached_property
 
 import numpy as np
@@ -25,8 +25,8 @@ from stel_nbs.compiled.lanes import (
     store,
     total,
 )
-from .chain import Chain, move_pixel
-from .moments import log_student_constant, whiten
+from .chain import Chain
+from .moments import log_student_constant, move_pixel, whiten
 from ...typing import Array
 
 # The rows of an image's constants: three for other stels, three for a pixel's own, then the whitening.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Channels', 'all_channels', 'most_colours', 'choose_channels']
 
-# %% ../../../nbs/stels/models/channels.ipynb #c459a5b5
+# %% ../../../nbs/stels/models/channels.ipynb #6277c367
 import zlib
 from functools import reduce
 from typing import NamedTuple
@@ -27,7 +27,7 @@ def _by_channel(image: Array) -> Array:
 
 
 def _thickened(colours: Array, floor: Array) -> Array:
-    "One image's `colours` (N, K), with noise wherever they spread less than `floor` (K,)."
+    "One image's `colours` (N, D′), with noise wherever they spread less than `floor` (D′,)."
     variances, directions = np.linalg.eigh(np.cov(_by_channel(colours)) / np.outer(floor, floor))
     if variances[0] >= 1:
         return colours
@@ -37,7 +37,7 @@ def _thickened(colours: Array, floor: Array) -> Array:
 
 
 class Channels(NamedTuple):
-    """The map z = x @ `encoder` from D channels to K, and back: x ≈ `offset` + z @ `decoder`.
+    """The map z = x @ `encoder` from D channels to D′, and back: x ≈ `offset` + z @ `decoder`.
 
     `floor` is the least spread of each z within an image; None for no noise.
     """
@@ -48,7 +48,7 @@ class Channels(NamedTuple):
     floor: Array | None = None
 
     def encode(self, pixels: Array) -> Array:
-        "The colours (M, N, K) of `pixels` (M, N, D)."
+        "The colours (M, N, D′) of `pixels` (M, N, D)."
         colours = pixels
         if self.encoder.shape[0] > self.encoder.shape[1]:
             colours = np.stack([(image @ self.encoder).astype(np.float32) for image in pixels])
@@ -57,7 +57,7 @@ class Channels(NamedTuple):
         return colours
 
     def decode(self, colours: Array) -> Array:
-        "The pixels (…, D) that `colours` (…, K) stand for."
+        "The pixels (…, D) that `colours` (…, D′) stand for."
         return self.offset + colours @ self.decoder
 
 
@@ -85,14 +85,14 @@ def _informative(pixels: Array, mean: Array, covariance: Array) -> list[int]:
             kept.append(int(channel))
     return kept or [0]
 
-# %% ../../../nbs/stels/models/channels.ipynb #3e6aff02
+# %% ../../../nbs/stels/models/channels.ipynb #7d80cb95
 def most_colours(n_pixels: int) -> int:
-    "The largest K for images of this size."
+    "The largest D′ for images of this size."
     return int(np.clip(round(n_pixels**0.5 / 4), 4, 16))
 
 
 def _main_directions(stack: Array, kept: list[int], spread: Array, n_directions: int) -> Array:
-    "(kept channels, K), in the channels' own units."
+    "(kept channels, D′), in the channels' own units."
     scatter = np.zeros((len(kept), len(kept)))
     for image in stack:
         smooth = uniform_filter(image[..., kept] / spread, (3, 3, 1)).reshape(-1, len(kept))

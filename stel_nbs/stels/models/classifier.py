@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PixelWords', 'StelSvm', 'StelClassifier']
 
-# %% ../../../nbs/stels/models/classifier.ipynb #1de0a6c5
+# %% ../../../nbs/stels/models/classifier.ipynb #6dbe8056
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -28,15 +28,16 @@ from stel_nbs.vision.svm import (
     one_against_all,
     power_normalise,
     signed_margin,
+    svm_scores,
 )
 from ...vision.words import VisualWords
 
-# %% ../../../nbs/stels/models/classifier.ipynb #495f6c45
+# %% ../../../nbs/stels/models/classifier.ipynb #8058ffc4
 _ZOOM = 3
 
 
 class PixelWords(TransformerMixin, Estimator):
-    "Images → words (T, patch sizes, *size), with a vocabulary for each patch size."
+    "Images → words (M, patch sizes, *size), with a vocabulary for each patch size."
 
     vocabularies_: list[VisualWords]
 
@@ -80,7 +81,7 @@ class PixelWords(TransformerMixin, Estimator):
         ]
         return np.stack(maps, axis=1)
 
-# %% ../../../nbs/stels/models/classifier.ipynb #b65d9a50
+# %% ../../../nbs/stels/models/classifier.ipynb #d8dba0ae
 class StelSvm(ClassifierMixin, Estimator):
     "One-against-all SVMs on `PixelWords`. `stels` has each class's maps, in the sorted order of the labels; None leaves the pyramid alone."
 
@@ -147,15 +148,15 @@ class StelSvm(ClassifierMixin, Estimator):
         return self._commit(classes_=classes, words_=words, weights_=weights, biases_=biases)
 
     def class_scores(self, words: Array) -> Array:
-        "Each class's decision value, (T, classes)."
+        "Each class's decision value, (M, classes)."
         grams = self._grams(words, self.words_, len(self.classes_))
-        return np.column_stack([gram @ weights for gram, weights in zip(grams, self.weights_)]) + self.biases_
+        return svm_scores(grams, self.weights_, self.biases_)
 
     def predict(self, words: Array) -> Array:
         "The class with the highest decision value."
         return self.classes_[self.class_scores(words).argmax(axis=1)]
 
-# %% ../../../nbs/stels/models/classifier.ipynb #6c321736
+# %% ../../../nbs/stels/models/classifier.ipynb #7e75c239
 class StelClassifier(ClassifierMixin, Estimator):
     """Object recognition from SIFT words pooled over each class's stels. Images may have any size; objects should be roughly aligned.
 
@@ -227,7 +228,7 @@ class StelClassifier(ClassifierMixin, Estimator):
         return self._commit(classes_=classes, stel_models_=models, words_=words, svm_=svm)
 
     def class_scores(self, images: Any) -> Array:
-        "Each class's decision value, (T, classes)."
+        "Each class's decision value, (M, classes)."
         check_is_fitted(self, "svm_")
         return self.svm_.class_scores(self.words_.transform(images))
 

@@ -5,28 +5,29 @@
 # %% auto #0
 __all__ = ['Training', 'StelEstimator']
 
-# %% ../../../nbs/stels/models/estimator.ipynb #e13cbf8b
+# %% ../../../nbs/stels/models/estimator.ipynb #b1091b32
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.stats import invwishart
 from sklearn.utils.validation import check_is_fitted
 
 from ...compiled.kernels import serial_blas, workers
 from ...compiled.lanes import lane_copy
 from ...fitted import Estimator
 from ...limits import check_count, require_memory
+from ..blocked import draw_palette
 from ..fast.em import Explanation, PaletteFitter
+from ..model import draw_labels, paint
 from .channels import Channels, choose_channels, most_colours
 from .inputs import as_pixels, as_stack, default_prior, units_expected
-from ..niw import NormalInverseWishart
+from ..niw import NormalInverseWishart, moments_of, posterior_of
 from ...typing import Array
 from ...vision.units import Units, check_units, units_of
 
 
 class Training(NamedTuple):
-    "Checked training images: their `colours` (M, N, K), and all that is settled before any stel is learnt."
+    "Checked training images: their `colours` (M, N, D′), and all that is settled before any stel is learnt."
 
     colours: Array
     image_shape: tuple[int, ...]
@@ -133,14 +134,7 @@ class StelEstimator(Estimator):
         check_is_fitted(self, "stels_")
         rng = np.random.default_rng(random_state)
         prior = self.colour_prior_
-        points = rng.random((check_count(n_images, "n_images"), *self.image_shape_[:2]))
-        labels = sum(
-            (level < points for level in self.stels_.cumsum(axis=0)[:-1]), np.zeros(points.shape, int)
-        )
-        images = np.empty((*labels.shape, len(prior.mean)), np.float32)
-        for m, s in np.ndindex(n_images, self.n_stels_):
-            covariance = np.atleast_2d(invwishart.rvs(prior.dof, prior.scale, random_state=rng))
-            mean = rng.multivariate_normal(prior.mean, covariance / prior.kappa)
-            here = labels[m] == s
-            images[m, here] = rng.multivariate_normal(mean, covariance, here.sum())
+        labels = np.stack([draw_labels(self.stels_, rng) for _ in range(check_count(n_images, "n_images"))])
+        unseen = posterior_of(prior, np.tile(moments_of(prior), (self.n_stels_, 1, 1)))
+        images = np.stack([paint(own, draw_palette(unseen, rng), rng) for own in labels])
         return self.channels_.decode(images).astype(np.float32).reshape(-1, *self.image_shape_), labels
