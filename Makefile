@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 TEST_NOTEBOOKS := TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/nbdev-test nbs --skip-folder-re experiments
 QUARTO ?= $(if $(shell command -v quarto),quarto,micromamba run -p $(CURDIR)/.tools quarto)
 
-.PHONY: figures test export lint sync dev smallest oldest outputs results speed docs hooks
+.PHONY: figures test export lint sync dev smallest oldest outputs results speed docs phone hooks
 
 figures: .venv/.installed
 	$(BIN)/stel reproduce
@@ -69,10 +69,14 @@ speed: .venv/.installed-dev
 	$(BIN)/python -c 'from stel_nbs.book.results import write_pages; write_pages()'
 
 docs: .venv/.installed-dev $(if $(filter micromamba,$(QUARTO)),.tools)
-	$(BIN)/python -c 'from stel_nbs.book.reference import write_reference; write_reference()'
+	rm -rf nbs/reference
+	$(BIN)/quartodoc build >/dev/null
 	$(QUARTO) render --quiet
 	$(BIN)/python -c 'from stel_nbs.book.links import check_links; check_links("_book")'
 	@echo "Open _book/index.html. For search, serve it: $(PYTHON) -m http.server -d _book"
+
+phone: docs
+	$(BIN)/python -c 'from stel_nbs.book.phone import check_phone; check_phone("_book")'
 
 .tools:
 	@command -v micromamba >/dev/null || { echo "Install Quarto (https://quarto.org/docs/get-started) or micromamba, and run this again."; exit 1; }

@@ -32,58 +32,34 @@ website:
       - text: Welcome
         href: nbs/index.qmd
       - nbs/tour.ipynb
-      - section: Stels
+      - section: Part 1. Stels
         contents:
+          - nbs/stels/model.ipynb
+          - nbs/stels/synthetic.ipynb
+          - nbs/stels/em.ipynb
           - nbs/stels/niw.ipynb
+          - nbs/stels/niw_predictive.ipynb
           - nbs/stels/polya.ipynb
           - nbs/stels/gibbs.ipynb
-          - nbs/stels/palettes.ipynb
           - nbs/stels/blocked.ipynb
-          - nbs/stels/collapsed.ipynb
-          - nbs/stels/synthetic.ipynb
-          - nbs/stels/inputs.ipynb
-          - nbs/stels/channels.ipynb
-          - nbs/stels/explaining.ipynb
-          - nbs/stels/estimator.ipynb
-          - nbs/stels/em.ipynb
-          - nbs/stels/merging.ipynb
-          - nbs/stels/bayesian.ipynb
           - nbs/stels/posterior.ipynb
+          - nbs/stels/merging.ipynb
           - nbs/stels/descriptors.ipynb
-          - nbs/stels/classifier.ipynb
-          - nbs/stels/plots.ipynb
-      - section: Grids
+      - section: Part 2. Counting grids
         contents:
+          - nbs/grids/bags.ipynb
           - nbs/grids/windows.ipynb
-          - nbs/grids/products.ipynb
-          - nbs/grids/counting.ipynb
-          - nbs/grids/componential.ipynb
-          - nbs/grids/learning.ipynb
-          - nbs/grids/inference.ipynb
-          - nbs/grids/counts.ipynb
-          - nbs/grids/clusters.ipynb
-          - nbs/grids/estimator.ipynb
-          - nbs/grids/models.ipynb
           - nbs/grids/synthetic.ipynb
-          - nbs/grids/layers.ipynb
+          - nbs/grids/counting_grid.ipynb
+          - nbs/grids/annealing.ipynb
+          - nbs/grids/componential.ipynb
+          - nbs/grids/factorised.ipynb
+          - nbs/grids/lda.ipynb
+          - nbs/grids/tessellated.ipynb
           - nbs/grids/epitome.ipynb
-          - nbs/grids/classifier.ipynb
+          - nbs/grids/layers.ipynb
+          - nbs/grids/inference.ipynb
           - nbs/grids/sequences.ipynb
-          - nbs/grids/vocabulary.ipynb
-          - nbs/grids/plots.ipynb
-          - nbs/grids/explorer.ipynb
-      - section: From images to words
-        contents:
-          - nbs/vision/arrays.ipynb
-          - nbs/vision/units.ipynb
-          - nbs/vision/finding.ipynb
-          - nbs/vision/stills.ipynb
-          - nbs/vision/video.ipynb
-          - nbs/vision/images.ipynb
-          - nbs/vision/sift.ipynb
-          - nbs/vision/pooling.ipynb
-          - nbs/vision/words.ipynb
-          - nbs/vision/svm.ipynb
       - section: The papers, reproduced
         contents:
           - nbs/guides/verdicts.qmd
@@ -97,29 +73,174 @@ website:
         contents:
           - nbs/guides/images.ipynb
           - nbs/guides/counts.ipynb
+          - nbs/guides/extending.ipynb
           - nbs/guides/reproducing.qmd
           - nbs/guides/scale.qmd
           - nbs/guides/speed.qmd
-      - nbs/reference.md
-      - nbs/guides/contributing.qmd
+          - nbs/guides/contributing.qmd
+      - text: API reference
+        href: nbs/reference/index.qmd
       - section: The machinery
         contents:
-          - nbs/compiled/kernels.ipynb
-          - nbs/compiled/lanes.ipynb
-          - nbs/compiled/elementary.ipynb
-          - nbs/limits.ipynb
-          - nbs/fitted.ipynb
-          - nbs/writing.ipynb
-          - nbs/style.ipynb
-          - nbs/bundle.ipynb
-          - nbs/public_names.ipynb
-          - section: Saving models
-            contents: nbs/saving/*.ipynb
+          - section: Stels, compiled
+            contents:
+              - nbs/stels/fast/moments.ipynb
+              - nbs/stels/fast/polya.ipynb
+              - nbs/stels/fast/chain.ipynb
+              - nbs/stels/fast/textbook.ipynb
+              - nbs/stels/fast/palettes.ipynb
+              - nbs/stels/fast/em.ipynb
+              - nbs/stels/fast/blocked.ipynb
+              - nbs/stels/fast/collapsed.ipynb
+              - nbs/stels/fast/merging.ipynb
+          - section: Stel estimators
+            contents:
+              - nbs/stels/models/inputs.ipynb
+              - nbs/stels/models/channels.ipynb
+              - nbs/stels/models/estimator.ipynb
+              - nbs/stels/models/basic.ipynb
+              - nbs/stels/models/bayesian.ipynb
+              - nbs/stels/models/classifier.ipynb
+              - nbs/stels/models/plots.ipynb
+          - section: Grids, compiled
+            contents:
+              - nbs/grids/fast/table.ipynb
+              - nbs/grids/fast/products.ipynb
+              - nbs/grids/fast/counting_grid.ipynb
+              - nbs/grids/fast/componential.ipynb
+              - nbs/grids/fast/learning.ipynb
+              - nbs/grids/fast/inference.ipynb
+              - nbs/grids/fast/layers.ipynb
+          - section: Grid estimators
+            contents:
+              - nbs/grids/models/inputs.ipynb
+              - nbs/grids/models/pseudocount.ipynb
+              - nbs/grids/models/shards.ipynb
+              - nbs/grids/models/estimator.ipynb
+              - nbs/grids/models/counting_grids.ipynb
+              - nbs/grids/models/epitome.ipynb
+              - nbs/grids/models/classifier.ipynb
+              - nbs/grids/models/vocabulary.ipynb
+              - nbs/grids/models/plots.ipynb
+              - nbs/grids/models/explorer.ipynb
+          - section: From images to words
+            contents:
+              - nbs/vision/arrays.ipynb
+              - nbs/vision/units.ipynb
+              - nbs/vision/finding.ipynb
+              - nbs/vision/stills.ipynb
+              - nbs/vision/video.ipynb
+              - nbs/vision/images.ipynb
+              - nbs/vision/sift.ipynb
+              - nbs/vision/pooling.ipynb
+              - nbs/vision/words.ipynb
+              - nbs/vision/svm.ipynb
+          - section: Tasks
+            contents:
+              - nbs/tasks/reading.ipynb
+              - nbs/tasks/parts.ipynb
+              - nbs/tasks/maps.ipynb
           - section: Commands
             contents: nbs/commands/*.ipynb
+          - section: Saving models
+            contents: nbs/saving/*.ipynb
+          - section: Compiling
+            contents:
+              - nbs/compiled/kernels.ipynb
+              - nbs/compiled/lanes.ipynb
+              - nbs/compiled/elementary.ipynb
+          - section: Shared by all
+            contents:
+              - nbs/typing.ipynb
+              - nbs/limits.ipynb
+              - nbs/fitted.ipynb
+              - nbs/writing.ipynb
+              - nbs/style.ipynb
+              - nbs/bundle.ipynb
+              - nbs/public_names.ipynb
           - section: Reproducing
             contents: nbs/reproduce/*.ipynb
           - section: Benchmarks
             contents: nbs/bench/*.ipynb
           - section: This book
             contents: nbs/book/*.ipynb
+
+quartodoc:
+  package: stel_nbs
+  dir: nbs/reference
+  title: API reference
+  renderer:
+    style: markdown
+    table_style: description-list
+  options:
+    include_inherited: true
+  sections:  # the names of stel_nbs itself are loaded lazily, so they must be found dynamically
+    - title: Stel models
+      desc: >-
+        Names without a dot are imported from `stel_nbs` itself. Sizes are (rows, columns). The estimators follow scikit-learn, so they also have `get_params` and `set_params`, and work in pipelines. [Part 1](../stels/model.ipynb) derives these. There are M images of H × W pixels and D channels, and S stels.
+      contents:
+        - {name: BayesianStelModel, dynamic: true}
+        - {name: StelModel, dynamic: true}
+        - {name: StelClassifier, dynamic: true}
+        - {name: NormalInverseWishart, dynamic: true}
+        - stels.descriptors.stel_descriptors
+        - stels.posterior.dirichlet_mixture
+        - stels.posterior.DirichletMixture
+        - stels.posterior.co_assignment
+        - stels.posterior.split_r_hat
+    - title: Counting grids
+      desc: >-
+        [Part 2](../grids/bags.ipynb) derives these. There are T bags, Z words and L cells.
+      contents:
+        - {name: ComponentialCountingGrid, dynamic: true}
+        - {name: CountingGrid, dynamic: true}
+        - {name: LayeredEpitome, dynamic: true}
+        - {name: GridClassifier, dynamic: true}
+        - grids.layers.Layers
+        - grids.sequences.count_transitions
+        - grids.sequences.filter_places
+    - title: From files to words
+      desc: >-
+        [A guide](../guides/images.ipynb) lists what is read, and how.
+      contents:
+        - {name: load_images, dynamic: true}
+        - vision.images.ImageSet
+        - vision.arrays.resize
+        - {name: DenseSift, dynamic: true}
+        - {name: VisualWords, dynamic: true}
+        - vision.words.mean_patches
+        - vision.pooling.bags_of
+        - vision.pooling.pyramid_descriptors
+        - {name: intersection_kernel, dynamic: true}
+    - title: Pictures
+      desc: >-
+        A figure shows itself as the last value of a notebook cell. Elsewhere, call its `show` or `savefig`.
+      contents:
+        - {name: plot_stels, dynamic: true}
+        - {name: plot_overlays, dynamic: true}
+        - {name: plot_traces, dynamic: true}
+        - {name: plot_colours, dynamic: true}
+        - {name: plot_top_words, dynamic: true}
+        - {name: plot_patches, dynamic: true}
+        - {name: plot_windows, dynamic: true}
+        - {name: plot_classes, dynamic: true}
+        - {name: write_explorer, dynamic: true}
+        - style.gallery
+        - commands.folders.save_picture
+    - title: Saving
+      desc: >-
+        A saved model opens in every later release.
+      contents:
+        - {name: save_model, dynamic: true}
+        - {name: load_model, dynamic: true}
+    - title: Data to try
+      desc: >-
+        All of it is made on the spot, or comes with scikit-image and scikit-learn.
+      contents:
+        - reproduce.demo_data.motorbikes
+        - reproduce.demo_data.photograph
+        - stels.synthetic.planted_images
+        - grids.synthetic.rainbow
+        - grids.synthetic.shuffled_crops
+        - grids.synthetic.Crops
+        - grids.synthetic.sprite_video

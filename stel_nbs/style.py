@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['COLOURS', 'NotebookFigure', 'new_figure', 'show_image', 'gallery']
 
-# %% ../nbs/style.ipynb #de335a50
+# %% ../nbs/style.ipynb #2e6ead2a
 import io
 from collections.abc import Sequence
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.backends.registry import BackendFilter, backend_registry
 from matplotlib.figure import Figure
 
 from .typing import Array
@@ -22,7 +24,20 @@ COLOURS += [mpl.colors.to_hex(mpl.colormaps["tab20b"](index)) for index in range
 
 
 class NotebookFigure(Figure):
-    "A figure that Jupyter can show without pyplot."
+    "A figure that stays out of pyplot's list of open ones until it is shown."
+
+    def show(self, warn: bool = True) -> None:
+        "Show it in the notebook or in a window. With neither, write it to a file, and say where."
+        from matplotlib import pyplot
+
+        windowless = backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)  # type: ignore[no-untyped-call]
+        if pyplot.get_backend().lower() in windowless:
+            with NamedTemporaryFile(prefix="figure-", suffix=".png", delete=False) as file:
+                file.write(self._repr_png_())
+            print(f"There is no window to show the figure in, so it is in {file.name}")
+            return
+        pyplot.figure(FigureClass=lambda **_: self)  # type: ignore[arg-type]
+        pyplot.show()
 
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
@@ -53,7 +68,7 @@ def show_image(axes: Any, image: Array, title: str = "", **options: Any) -> Any:
         image if image.ndim == 2 else image.clip(0, 1), interpolation="auto", **scale | options
     )
 
-# %% ../nbs/style.ipynb #87cdf249
+# %% ../nbs/style.ipynb #caa618b1
 def _paste(images: Sequence[Array] | Array, slots: int) -> Array:
     height, width = np.max([image.shape[:2] for image in images], axis=0)
     pitch = width + 2 + round(width / 40)
@@ -67,7 +82,28 @@ def _paste(images: Sequence[Array] | Array, slots: int) -> Array:
 
 
 def gallery(rows: dict[str, Any], tile: float = 0.9, columns: int = 1) -> Figure:
-    "One titled row of images (values in [0, 1]) for each entry of `rows`, each image `tile` inches wide."
+    """Titled rows of small images.
+
+    Parameters
+    ----------
+    rows : dict
+        From each row's title to its images, (H, W) or (H, W, 3), with values in [0, 1].
+    tile : float
+        An image's width, in inches.
+    columns : int
+        How many rows stand side by side.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from stel_nbs.style import gallery
+    >>> gallery({"faces": lfw_subset()[:5], "others": lfw_subset()[-5:]}).savefig("rows.png")
+    """
     slots = max(map(len, rows.values()))
     strips = [_paste(images, slots) for images in rows.values()]
     n_rows = -(-len(rows) // columns)

@@ -10,10 +10,10 @@ from playwright.sync_api import sync_playwright
 from sklearn.metrics import adjusted_rand_score
 
 from stel_nbs import ComponentialCountingGrid, load_images, load_model, write_explorer
-from stel_nbs.commands import segment
 from stel_nbs.commands.folders import save_picture, stems_of
 from stel_nbs.reproduce.demo_data import pan
 from stel_nbs.stels.synthetic import planted_images
+from stel_nbs.tasks import parts
 from stel_nbs.vision.arrays import resize
 from stel_nbs.vision.images import Collection
 
@@ -96,20 +96,13 @@ def test_skipping_unreadable_files_and_odd_names(command, stel, tmp_path):
 
 
 def test_a_large_folder_is_sampled_without_a_rhythm(tmp_path, monkeypatch):
-    def learn(pictures, *_):
-        raise InterruptedError(np.mean(pictures), len(pictures))
-
     for number in range(60):
         save_picture(np.ones((4, 4)), tmp_path / f"in/{number}.jpg")
         save_picture(np.zeros((4, 4)), tmp_path / f"in/{number}-mask.png")
-    monkeypatch.setattr(segment, "_MOST_LEARNT", 60)
-    monkeypatch.setattr(segment, "_learn", learn)
-    with pytest.raises(InterruptedError) as stopped:
-        segment.segment_folder(
-            Collection(tmp_path / "in"), tmp_path / "out", None, None, None, False, 0, False
-        )
-    share_of_photographs, n_learnt = stopped.value.args
-    assert n_learnt == 60 and 0.35 < share_of_photographs < 0.65
+    monkeypatch.setattr(parts, "_MOST_LEARNT", 60)
+    names, pictures = parts.survey(Collection(tmp_path / "in"), size=None, seed=0)
+    assert (len(names), len(pictures)) == (120, 60)
+    assert 0.35 < np.mean(pictures) < 0.65  # the share of photographs
 
 
 def test_a_failed_command_says_why_and_leaves_nothing(stel, tmp_path):

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from stel_nbs import ComponentialCountingGrid, CountingGrid
 from stel_nbs.bench.corpora import planted_bags
-from stel_nbs.grids.fast.shards import DaskShards
+from stel_nbs.grids.models.shards import DaskShards
 
 X = planted_bags(300, 40, 60).toarray()
 

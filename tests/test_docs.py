@@ -1,7 +1,14 @@
+import os
 import re
+import subprocess
+import sys
+from importlib.metadata import version
 from pathlib import Path
 
+import nbformat
 import pytest
+import yaml
+from PIL import Image
 
 from stel_nbs.book.results import pages
 from stel_nbs.bundle import ROOT
@@ -44,3 +51,18 @@ def test_the_readmes_links_lead_somewhere():
 
 def test_published_tables_are_what_the_result_files_give():
     assert [path.name for path, text in pages().items() if path.read_text("utf-8") != text] == []
+
+
+def test_the_tour_shows_its_figures_as_a_plain_script(tmp_path):
+    cells = [
+        cell.source for cell in nbformat.read(ROOT / "nbs/tour.ipynb", 4).cells if cell.cell_type == "code"
+    ]
+    environment = os.environ | {"MPLBACKEND": "agg", "TMPDIR": str(tmp_path)}
+    said = subprocess.check_output([sys.executable, "-c", "\n".join(cells)], env=environment, text=True)
+    figures = re.findall(r"it is in (.*)", said)
+    assert len(figures) == len(cells)
+    assert all(Image.open(figure).width > 300 for figure in figures)
+
+
+def test_the_citation_names_this_release():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == version("stel_nbs")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['iteration_rows']
 
-# %% ../../nbs/bench/iterations.ipynb #f79cd060
+# %% ../../nbs/bench/iterations.ipynb #f6e08840
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -16,9 +16,9 @@ from .corpora import image_bags, text_bags
 from .timing import Inputs, Row, compare
 from ..grids.componential import log_likelihoods
 from ..grids.epitome import epitome_step
-from ..grids.fast.shards import LocalShards
 from ..grids.models.counting_grids import ComponentialCountingGrid, CountingGrid
 from ..grids.models.estimator import GridEstimator
+from ..grids.models.shards import LocalShards
 from ..grids.synthetic import sprite_video
 from ..vision.pooling import bags_of
 

@@ -35,19 +35,19 @@ def layer_probabilities(parts: Array, H: Array, columns: Array) -> Array:
     joint = parts.reshape(len(parts), -1) @ H[:, columns]
     return joint / joint.sum(axis=0)
 
-# %% ../../nbs/grids/layers.ipynb #975c4e46
+# %% ../../nbs/grids/layers.ipynb #44dcd136
 class Layers(NamedTuple):
     """What a componential grid's `layers` says of T word maps. The heaviest layer comes first.
 
     Attributes
     ----------
-    probabilities : array (T, layers, H, W)
+    probabilities : array (T, layers, height, width)
         Of each layer at each pixel.
     weights : array (T, layers)
         Each layer's share of θ.
-    surprise : array (T, H, W)
+    surprise : array (T, height, width)
         Minus the log probability of each pixel under the first layer.
-    cells : integer array (T, layers, H, W)
+    cells : integer array (T, layers, height, width)
         The cell that each layer puts under each pixel, numbered row after row.
     pi : array (rows, columns, Z)
         The grid.
@@ -70,11 +70,11 @@ class Layers(NamedTuple):
 
     @property
     def labels(self) -> Array:
-        "Each pixel's most probable layer, (T, H, W)."
+        "Each pixel's most probable layer, (T, height, width)."
         return self.probabilities.argmax(axis=1)
 
     def reconstruct(self, colours: Array) -> Array:
-        """The images (T, H, W, channels), painted from the grid.
+        """The images (T, height, width, channels), painted from the grid.
 
         Parameters
         ----------

@@ -16,7 +16,7 @@ from skimage.color import hsv2rgb
 from .windows import window_matrix, window_means
 from ..typing import Array
 
-# %% ../../nbs/grids/synthetic.ipynb #09c6a7af
+# %% ../../nbs/grids/synthetic.ipynb #9f32e482
 class Rainbow(NamedTuple):
     "The bags `X` (T, Z), and the grid `pi` (L, Z) and windows `U` that made them. `colours` is (Z, 3)."
 
@@ -33,7 +33,28 @@ class Rainbow(NamedTuple):
 def rainbow(
     n_bags: int = 300, length: int = 100, n_windows: int = 1, random_state: int | None = None
 ) -> Rainbow:
-    "Bags of `length` words from a ring of hues."
+    """Bags from a ring of 48 cells, whose words are 24 hues in order.
+
+    Parameters
+    ----------
+    n_bags, length : int
+        The bags, and the words in each.
+    n_windows : int
+        The windows that each bag mixes.
+    random_state : int, optional
+        The seed.
+
+    Returns
+    -------
+    Rainbow
+        The bags `X` (T, Z), the planted `pi` (L, Z) and `U` (L, L), and the words' `colours` (Z, 3).
+
+    Examples
+    --------
+    >>> from stel_nbs.grids.synthetic import rainbow
+    >>> rainbow(n_bags=5).X.shape
+    (5, 24)
+    """
     rng = np.random.default_rng(random_state)
     hues = np.arange(24) / 24
     pi = softmax(20 * np.cos(2 * np.pi * (np.arange(48)[:, None] / 48 - hues)), axis=1)
@@ -42,7 +63,7 @@ def rainbow(
     X = rng.multinomial(length, window_means(pi, U)[windows].mean(axis=1))
     return Rainbow(X, pi, U, hsv2rgb(np.c_[hues, np.full((24, 2), 0.9)]))
 
-# %% ../../nbs/grids/synthetic.ipynb #9b662706
+# %% ../../nbs/grids/synthetic.ipynb #fea15f61
 class Crops(NamedTuple):
     """Shuffled crops of a word map.
 
@@ -69,7 +90,7 @@ def shuffled_crops(words: Array, side: int, step: int, random_state: int | None 
 
     Parameters
     ----------
-    words : integer array (H, W)
+    words : integer array (height, width)
         One image's words.
     side : int
         A crop's height and width.
@@ -105,9 +126,9 @@ def neighbours_in_place(weights: Array, grid: tuple[int, int], places: Array, ce
     half = np.array(grid) / 2
     return float((np.abs((errors + half) % grid - half).max(axis=1) <= 1).mean())
 
-# %% ../../nbs/grids/synthetic.ipynb #581636f3
+# %% ../../nbs/grids/synthetic.ipynb #b1af2ed3
 class SpriteVideo(NamedTuple):
-    "`words` (T, H, W), each pixel's true layer in `layers` (0 is the background), and the words' `colours`."
+    "`words` (T, height, width), each pixel's true layer in `layers` (0 is the background), and the words' `colours`."
 
     words: Array
     layers: Array
@@ -115,7 +136,27 @@ class SpriteVideo(NamedTuple):
 
 
 def sprite_video(n_frames: int = 120, random_state: int | None = None) -> SpriteVideo:
-    "Frames of 24×32 pixels, cut at random from a background of 32×44, with two sprites at random places."
+    """Frames of 24×32 pixels, cut at random from a background of 32×44, with two sprites at random places.
+
+    Parameters
+    ----------
+    n_frames : int
+        T.
+    random_state : int, optional
+        The seed.
+
+    Returns
+    -------
+    SpriteVideo
+        `words` (T, height, width), each pixel's true layer in `layers` (0 is the background), and the words'
+        `colours` (Z, 3).
+
+    Examples
+    --------
+    >>> from stel_nbs.grids.synthetic import sprite_video
+    >>> sprite_video(n_frames=5).words.shape
+    (5, 24, 32)
+    """
     rng = np.random.default_rng(random_state)
     background = gaussian_filter(rng.normal(size=(8, 32, 44)), (0, 1.5, 1.5)).argmax(axis=0)
     y, x = np.mgrid[-4:5, -4:5]

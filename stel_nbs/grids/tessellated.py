@@ -16,7 +16,7 @@ from .windows import window_matrix
 from ..typing import Array
 from ..vision.pooling import section_edges
 
-# %% ../../nbs/grids/tessellated.ipynb #76a1e05b
+# %% ../../nbs/grids/tessellated.ipynb #101f6478
 def sections_of(window: tuple[int, int], tessellation: tuple[int, int]) -> Array:
     "(top, left, height, width) of each section within the window, in row order."
     down, across = map(section_edges, window, tessellation)
@@ -28,5 +28,6 @@ def section_matrix(grid: tuple[int, int], window: tuple[int, int], tessellation:
     "U (L, L × S), sparse: for each window, a column for each of its sections."
     sections = sections_of(window, tessellation)
     by_section = [window_matrix(grid, (height, width), (top, left)) for top, left, height, width in sections]
+    # From the order (section, window) to the order (window, section).
     by_window = np.arange(len(sections) * grid[0] * grid[1]).reshape(len(sections), -1).T
     return sparse.hstack(by_section, format="csr")[:, by_window.ravel()]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Named', 'photograph', 'digits', 'objects', 'motorbikes', 'walks', 'collages', 'scenes', 'pan']
 
-# %% ../../nbs/reproduce/demo_data.ipynb #567a0e0b
+# %% ../../nbs/reproduce/demo_data.ipynb #06aedd23
 from functools import cache
 
 import numpy as np
@@ -22,7 +22,24 @@ Named = dict[str, Array]
 
 @cache
 def photograph(name: str) -> Array:
-    "One of the bundled photographs, in [0, 1]."
+    """One of the photographs that come with scikit-image and scikit-learn.
+
+    Parameters
+    ----------
+    name : str
+        "china", "flower", "motorcycle", or a name from `skimage.data`, such as "coffee".
+
+    Returns
+    -------
+    array (H, W) or (H, W, 3)
+        In [0, 1].
+
+    Examples
+    --------
+    >>> from stel_nbs.reproduce.demo_data import photograph
+    >>> photograph("china").shape
+    (427, 640, 3)
+    """
     if name in ("china", "flower"):
         return as_picture(load_sample_image(f"{name}.jpg"))
     return as_picture(data.stereo_motorcycle()[0] if name == "motorcycle" else getattr(data, name)())
@@ -51,7 +68,19 @@ def objects() -> Named:
 
 
 def motorbikes() -> Named:
-    "One motorbike, cut out by its depth, with each of its five main colours resprayed at random, and shifted a little."
+    """One motorbike, cut out by its depth, with its five main colours resprayed at random, and shifted a little.
+
+    Returns
+    -------
+    dict
+        Twelve RGB images in [0, 1], by name.
+
+    Examples
+    --------
+    >>> from stel_nbs.reproduce.demo_data import motorbikes
+    >>> motorbikes()["Motorbikes/0"].shape
+    (150, 264, 3)
+    """
     rng = np.random.default_rng(1)
     images = {}
     nearness = data.stereo_motorcycle()[2]

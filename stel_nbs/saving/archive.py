@@ -102,9 +102,25 @@ def _decode(node: Any, arrays: dict[str, Array]) -> Any:
             raise ValueError(f"it holds an unknown entry, {list(node)}")
     return node
 
-# %% ../../nbs/saving/archive.ipynb #37b4507d
+# %% ../../nbs/saving/archive.ipynb #19626ad3
 def save_model(model: Any, path: str | Path) -> None:
-    "Write a fitted estimator, or a pipeline of them, to `path`, replacing any file there."
+    """Write a fitted model to a file that every later release opens.
+
+    Parameters
+    ----------
+    model : estimator
+        One of this package's, scikit-learn's `CountVectorizer`, `TfidfVectorizer` or
+        `TfidfTransformer`, or a pipeline of them.
+    path : str or Path
+        The file. Any file there is replaced.
+
+    Examples
+    --------
+    >>> from stel_nbs import CountingGrid, load_model, save_model
+    >>> save_model(CountingGrid(grid=3, window=2).fit([[9, 1], [2, 8]]), "grid.npz")
+    >>> load_model("grid.npz").pi_.shape
+    (3, 3, 2)
+    """
     arrays: dict[str, Any] = {}
     header = json.dumps({"format": FORMAT, "model": _encode(model, arrays, "the model")})
     check_is_fitted(model)
@@ -113,7 +129,25 @@ def save_model(model: Any, path: str | Path) -> None:
 
 
 def load_model(path: str | Path) -> Any:
-    "Read what `save_model` wrote."
+    """Read what `save_model` wrote. It runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+
+    Returns
+    -------
+    estimator
+        The fitted model.
+
+    Examples
+    --------
+    >>> from stel_nbs import CountingGrid, load_model, save_model
+    >>> save_model(CountingGrid(grid=3, window=2).fit([[9, 1], [2, 8]]), "grid.npz")
+    >>> load_model("grid.npz").pi_.shape
+    (3, 3, 2)
+    """
     with Path(path).expanduser().open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file) as archive:

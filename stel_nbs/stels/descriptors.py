@@ -14,7 +14,7 @@ from ..limits import check_count
 from ..typing import Array
 from ..vision.pooling import as_word_maps
 
-# %% ../../nbs/stels/descriptors.ipynb #fced74fc
+# %% ../../nbs/stels/descriptors.ipynb #8abe1d07
 def stel_descriptors(word_maps: Sequence[Array] | Array, stels: Array, n_words: int) -> Array:
     """Each image's histograms of words, one for each stel.
 
@@ -45,9 +45,9 @@ def stel_descriptors(word_maps: Sequence[Array] | Array, stels: Array, n_words: 
         raise ValueError(f"word_maps must be {stels.shape[1:]} like the stels; got {words.shape[1:]}.")
     theta = stels.reshape(len(stels), -1)
     stel, pixel = theta.nonzero()  # most stels are absent from most pixels
-    votes = theta[stel, pixel].astype(float) / theta.shape[1]
+    weights = theta[stel, pixel].astype(float) / theta.shape[1]
     first_bins = stel * n_words
     histograms = np.empty((len(words), len(stels) * n_words), np.float32)
     for histogram, image in zip(histograms, words):
-        histogram[:] = np.bincount(first_bins + image.take(pixel), votes, len(histogram))
+        histogram[:] = np.bincount(first_bins + image.take(pixel), weights, minlength=len(histogram))
     return histograms

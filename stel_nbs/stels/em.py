@@ -56,13 +56,13 @@ def em_step(
     new_shares, log_likelihoods = zip(*found)
     return Stage(theta, palettes, np.array(new_shares), sum(log_likelihoods))
 
-# %% ../../nbs/stels/em.ipynb #5602ab66
+# %% ../../nbs/stels/em.ipynb #6f75d7d6
 def first_labels(pixels: Array, n_stels: int, rng: np.random.Generator) -> Array:
     "A label for each pixel (N,), the same in all the images `pixels` (M, N, D)."
     profiles = pixels.transpose(1, 0, 2).reshape(pixels.shape[1], -1)
     candidates = profiles[rng.permutation(len(profiles))[:1000]]
     seeds, _ = kmeans_plusplus(candidates, min(n_stels, len(candidates)), random_state=rng.integers(2**31))
-    # The squared distance, less the profile's own squared length, which no seed changes.
+    # Half the squared distance, less a part that is the same for every seed.
     return ((seeds**2).sum(axis=1) / 2 - profiles @ seeds.T).argmin(axis=1)
 
 

@@ -18,11 +18,13 @@ from ..typing import Array
 
 IN_USE = 0.02  # the share of the pixels that Eq. 18 asks of a stel
 
-# %% ../../nbs/stels/merging.ipynb #a2bc32bd
+# %% ../../nbs/stels/merging.ipynb #0bf21e07
 def icl(pixels: Array, labels: Array, prior: NormalInverseWishart) -> float:
     "The integrated completed log-likelihood of `labels` (M, N)."
     moments, counts = summarise(pixels, labels, labels.max() + 1, prior)
-    gamma = fit_gamma(counts, np.full(len(counts), 0.05), n_steps=50)
+    gamma = fit_gamma(
+        counts, np.full(len(counts), 0.05), n_steps=50
+    )  # near enough to the best for a comparison
     return log_evidence(prior, moments).sum() + log_polya(counts, gamma)
 
 

@@ -21,7 +21,7 @@ def _samples_at(model: Any, pixel: tuple[int, int]) -> Array:
         raise ValueError("This needs the samples: fit the model with keep_samples=True.")
     return model.samples_[:, :, pixel[0], pixel[1]]
 
-# %% ../../nbs/stels/posterior.ipynb #dd074a06
+# %% ../../nbs/stels/posterior.ipynb #20d0b497
 class DirichletMixture(NamedTuple):
     """An equal mixture of Dirichlets: the posterior of θ at one pixel.
 
@@ -44,19 +44,19 @@ class DirichletMixture(NamedTuple):
         "Eq. 17: each stel's expected share, (S,)."
         return (self.concentrations / self.concentrations.sum(axis=1, keepdims=True)).mean(axis=0)
 
-    def density(self, stel: int, shares: Array) -> Array:
-        """The density of one stel's θ, in the shape of `shares`.
+    def density(self, stel: int, thetas: Array) -> Array:
+        """The density of one stel's θ, in the shape of `thetas`.
 
         Parameters
         ----------
         stel : int
             Its number.
-        shares : array (points,)
+        thetas : array (points,)
             Values of θ, between 0 and 1.
         """
         own = self.concentrations[:, [stel]]
         others = self.concentrations.sum(axis=1, keepdims=True) - own
-        return stats.beta.pdf(shares, own, others).mean(axis=0)
+        return stats.beta.pdf(thetas, own, others).mean(axis=0)
 
 
 def dirichlet_mixture(model: Any, pixel: tuple[int, int]) -> DirichletMixture:

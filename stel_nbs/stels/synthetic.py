@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHAPES', 'Planted', 'planted_images']
 
-# %% ../../nbs/stels/synthetic.ipynb #9fbfd960
+# %% ../../nbs/stels/synthetic.ipynb #9ee43c18
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +53,35 @@ def planted_images(
     noise: float = 0.03,
     random_state: int | None = None,
 ) -> Planted:
-    "Square images of `n_parts` parts, laid out as one of `SHAPES`."
+    """Square images whose parts are known.
+
+    Parameters
+    ----------
+    n_parts : int
+        The number of parts.
+    n_images, size, n_channels : int
+        M, the images' side, and D.
+    shape : str
+        "cells", "stripes", "rings" or "wedges".
+    jitter : int
+        The most by which an image shifts the layout, in pixels.
+    noise : float
+        The standard deviation of the noise.
+    random_state : int, optional
+        The seed.
+
+    Returns
+    -------
+    Planted
+        `images` (M, H, W) or (M, H, W, D), each image's true `labels` (M, H, W), and the unshifted
+        `layout` (H, W).
+
+    Examples
+    --------
+    >>> from stel_nbs.stels.synthetic import planted_images
+    >>> planted_images(4, n_channels=3).images.shape
+    (15, 50, 50, 3)
+    """
     check_choice(shape, "shape", *SHAPES)
     rng = np.random.default_rng(random_state)
     rows, columns = np.mgrid[: size + 2 * jitter, : size + 2 * jitter] - (size - 1) / 2 - jitter

@@ -6,7 +6,7 @@
 __all__ = ['holds_pixels', 'as_float', 'check_channels_last', 'as_picture', 'to_grey', 'to_colour', 'to_bytes', 'resize',
            'as_images']
 
-# %% ../../nbs/vision/arrays.ipynb #24244837
+# %% ../../nbs/vision/arrays.ipynb #4a9f9a31
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -91,7 +91,27 @@ def to_bytes(picture: Array) -> Array:
 
 
 def resize(picture: Array, size: Sequence[int]) -> Array:
-    "A picture or a map of features at (rows, columns): averaged along an axis that shrinks, interpolated along one that grows."
+    """A picture at another size: averaged along an axis that shrinks, interpolated along one that grows.
+
+    Parameters
+    ----------
+    picture : array (H, W) or (H, W, D)
+        A picture, or a map of features.
+    size : (int, int)
+        The new rows and columns.
+
+    Returns
+    -------
+    array (rows, columns) or (rows, columns, D)
+        The resized copy.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs.vision.arrays import resize
+    >>> resize(np.array([[0.0, 1.0, 1.0, 1.0]]), (1, 2)).tolist()
+    [[0.5, 1.0]]
+    """
     rows, columns = check_size(size, "size")
     picture = np.asarray(picture)
     if picture.ndim not in (2, 3) or picture.size == 0:

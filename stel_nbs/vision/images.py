@@ -138,7 +138,7 @@ def read_image(path: str | Path) -> Array:
     ((_, picture),) = Collection(path).read()
     return picture
 
-# %% ../../nbs/vision/images.ipynb #bbd5395c
+# %% ../../nbs/vision/images.ipynb #936d9692
 class _Labelled(NamedTuple):
     images: Sequence[Array] | Array
     filenames: list[str]
@@ -147,9 +147,34 @@ class _Labelled(NamedTuple):
 
 
 class ImageSet(_Labelled):
-    """`images`, their `filenames`, and each one's class `target`, an index into `target_names`; None without classes.
+    """What `load_images` returns. It unpacks as its first four attributes.
 
-    It unpacks as those four. `skipped` gives the reason for each file that was left out.
+    Attributes
+    ----------
+    images : array (M, H, W, 3), or list
+        Float32 in [0, 1], without the last axis if grey. One array if a `size` was given, and otherwise
+        a list.
+    filenames : list of str
+        Each image's path below the folder.
+    target : integer array (M,), or None
+        Each image's class, as an index into `target_names`. None if there are no class folders.
+    target_names : list of str
+        The class folders.
+    skipped : dict
+        The reason for each file that was left out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import load_images
+    >>> from stel_nbs.commands.folders import save_picture
+    >>> for name in ["cat/1.png", "cat/2.png", "dog/1.png"]:
+    ...     save_picture(np.ones((30, 40)), f"pets/{name}")
+    >>> found = load_images("pets")
+    >>> found.filenames
+    ['cat/1.png', 'cat/2.png', 'dog/1.png']
+    >>> found.target.tolist(), found.target_names
+    ([0, 0, 1], ['cat', 'dog'])
     """
 
     skipped: Mapping[str, str] = {}
@@ -178,15 +203,37 @@ def load_images(
 ) -> ImageSet:
     """Read a folder of images, a folder of class folders, a video, or one file.
 
-    Images are float32 in [0, 1], RGB unless `grey`. With `size` (rows, columns) they are resized,
-    without cropping, into one array; without it they are a list. Each page of a stack or an
-    animation is an image, named like `stack.tif[3]`.
+    Each page of a stack or an animation is an image, named like `stack.tif[3]`.
 
-    Files that cannot be read are an error that names them all. With `skip_unreadable` they are left
-    out, and listed in a warning and in the result's `skipped`.
+    Parameters
+    ----------
+    path : str or Path
+        The folder or the file.
+    size : (int, int), optional
+        Resize every image to so many rows and columns, without cropping.
+    grey : bool
+        Whether to drop the colour. If not, grey files become RGB too.
+    skip_unreadable : bool
+        Leave out the files that cannot be read, and list them in a warning and in `skipped`. Without
+        this they are one error that names them all.
+    bits : int, optional
+        How many bits of a 16-bit file are used. By default the fewest of 8, 10, 12, 14 and 16 that hold
+        the collection's brightest pixel. Give it to read several collections alike.
 
-    `bits` says how many bits of a 16-bit file are used. By default it is the fewest of 8, 10, 12, 14
-    and 16 that hold the collection's brightest pixel; give it to read several collections alike.
+    Returns
+    -------
+    ImageSet
+        The images, their names and their classes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import load_images
+    >>> from stel_nbs.commands.folders import save_picture
+    >>> for name in ["cat/1.png", "cat/2.png", "dog/1.png"]:
+    ...     save_picture(np.ones((30, 40)), f"pets/{name}")
+    >>> load_images("pets", size=(20, 20)).images.shape
+    (3, 20, 20, 3)
     """
     shape = None if size is None else check_size(size, "size")
     collection = Collection(path, skip_unreadable, bits)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['section_edges', 'section_map', 'as_word_map', 'as_word_maps', 'bags_of', 'pyramid_descriptors']
 
-# %% ../../nbs/vision/pooling.ipynb #1527c16d
+# %% ../../nbs/vision/pooling.ipynb #9c428d56
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,7 +57,28 @@ def as_word_maps(word_maps: Any, n_words: int | None = None) -> Array:
 
 
 def bags_of(word_maps: Sequence[Array] | Array, n_words: int, tessellation: Any = (1, 1)) -> Any:
-    "Sparse counts (T, sections × Z), section after section in row order."
+    """Count each image's words, section by section.
+
+    Parameters
+    ----------
+    word_maps : list of integer arrays (H, W)
+        Each image's words, from `VisualWords.word_maps`. Their shapes may differ.
+    n_words : int
+        Z.
+    tessellation : int or (int, int)
+        The rows and columns of sections.
+
+    Returns
+    -------
+    sparse array (T, sections × Z)
+        Section after section, in row order.
+
+    Examples
+    --------
+    >>> from stel_nbs.vision.pooling import bags_of
+    >>> bags_of([[[0, 0, 1, 2]]], n_words=3, tessellation=(1, 2)).toarray().tolist()
+    [[2.0, 0.0, 0.0, 0.0, 1.0, 1.0]]
+    """
     sections = check_size(tessellation, "tessellation")
     n_words = check_count(n_words, "n_words")
     maps = [as_word_map(words, n_words) for words in word_maps]
@@ -71,9 +92,30 @@ def bags_of(word_maps: Sequence[Array] | Array, n_words: int, tessellation: Any 
     counts.sum_duplicates()
     return counts
 
-# %% ../../nbs/vision/pooling.ipynb #afdf426b
+# %% ../../nbs/vision/pooling.ipynb #05ca1a8d
 def pyramid_descriptors(word_maps: Sequence[Array] | Array, n_words: int, n_levels: int) -> Array:
-    "One row an image. One level is the plain histogram; the stel paper's pyramid has two."
+    """A spatial pyramid: histograms over the whole image, its quarters, their quarters and so on.
+
+    Parameters
+    ----------
+    word_maps : list of integer arrays (H, W)
+        Each image's words, from `VisualWords.word_maps`. Their shapes may differ.
+    n_words : int
+        Z.
+    n_levels : int
+        One level is the plain histogram. The stel paper's pyramid has two.
+
+    Returns
+    -------
+    array (T, Z × (1 + 4 + …))
+        A row for each image, which sums to one.
+
+    Examples
+    --------
+    >>> from stel_nbs.vision.pooling import pyramid_descriptors
+    >>> pyramid_descriptors([[[0, 1], [2, 2]]], n_words=3, n_levels=2).shape
+    (1, 15)
+    """
     weights = [2.0 ** (max(level, 1) - n_levels) for level in range(n_levels)]
     counts = np.hstack(
         [weight * bags_of(word_maps, n_words, 2**level).toarray() for level, weight in enumerate(weights)]

@@ -91,15 +91,32 @@ def dense_sift(grey: Array, patch_size: int, tops: Array, lefts: Array) -> Array
     cells = _cell_histograms(strength, angle, ys, xs, patch_size / 4)
     return _read_patches(cells, rows.reshape(-1, 4), columns.reshape(-1, 4))
 
-# %% ../../nbs/vision/sift.ipynb #bf402242
+# %% ../../nbs/vision/sift.ipynb #0b62cb81
 class DenseSift(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Images → SIFT descriptors on a regular grid, one array (rows, columns, 128) an image.
+    """SIFT descriptors on a regular grid: an array (rows, columns, 128) for each image.
+
+    Images are grey or RGB, and may have any sizes.
 
     Parameters
     ----------
-    patch_size, step : a patch's side, and the distance between patches, in pixels.
-    size : resize each image to (rows, columns) first.
-    pad : centre a patch on every `step` × `step` block, also where it sticks out of the image.
+    patch_size : int
+        A patch's side, in pixels.
+    step : int
+        The distance between patches.
+    size : (int, int), optional
+        Resize each image to so many rows and columns first.
+    pad : bool
+        Centre a patch on every block of `step` × `step` pixels, also where it sticks out of the image.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from stel_nbs import DenseSift
+    >>> descriptors = DenseSift(patch_size=8, step=4).transform(lfw_subset()[:2])
+    >>> len(descriptors), descriptors[0].shape
+    (2, (5, 5, 128))
     """
 
     def __init__(
@@ -146,7 +163,7 @@ class DenseSift(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         return np.arange((length - patch_size) % step // 2, length - patch_size + 1, step)
 
     def describe(self, image: Any) -> Array:
-        "One image's descriptors."
+        "One image's descriptors, (rows, columns, 128)."
         grey = self.prepare(image)
         tops, lefts = map(self.edges, grey.shape)
         if grey.size > 10**6:

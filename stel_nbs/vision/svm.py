@@ -21,7 +21,7 @@ from ..compiled.lanes import WIDTH, lane_zeros, load, minimum, splat, total
 from ..limits import require_memory
 from ..typing import Array
 
-# %% ../../nbs/vision/svm.ipynb #f5fdc1d1
+# %% ../../nbs/vision/svm.ipynb #de8575fe
 _ROWS = 64
 _STRETCH = 1024
 
@@ -67,7 +67,28 @@ def _padded(histograms: Any) -> Array:
 
 
 def intersection_kernel(A: Any, B: Any = None, n_jobs: int | None = None) -> Array:
-    "The Gram matrix Σᵢ min(aᵢ, bᵢ) between the rows of `A` and those of `B` (by default, of `A`), summed in float32."
+    """The Gram matrix Σᵢ min(aᵢ, bᵢ) between histograms, summed in float32.
+
+    Parameters
+    ----------
+    A : matrix (rows of A, bins)
+        Dense or sparse.
+    B : matrix (rows of B, bins), optional
+        By default, `A`.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+
+    Returns
+    -------
+    array (rows of A, rows of B)
+        For an SVM with `kernel="precomputed"`.
+
+    Examples
+    --------
+    >>> from stel_nbs import intersection_kernel
+    >>> intersection_kernel([[5, 0, 1]], [[3, 2, 1], [0, 6, 0]]).tolist()
+    [[4.0, 0.0]]
+    """
     A = check_array(A, accept_sparse="csr", dtype=np.float32, input_name="A")
     other = A if B is None else check_array(B, accept_sparse="csr", dtype=np.float32, input_name="B")
     if A.shape[1] != other.shape[1]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VisualWords', 'mean_patches']
 
-# %% ../../nbs/vision/words.ipynb #991853a7
+# %% ../../nbs/vision/words.ipynb #4bb70bd7
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self
@@ -28,19 +28,39 @@ from .units import Units, check_units, units_of, widest
 
 
 class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
-    """Descriptors → word maps and bags of words.
+    """A vocabulary by k-means, which turns descriptors into word maps and bags of words.
 
     Each image's descriptors are an array (rows, columns, F): `DenseSift`'s output, or an RGB image for colour words.
 
     Parameters
     ----------
-    n_words : Z, the size of the vocabulary (K in the stel paper).
-    tessellation : the sections that `transform` counts separately.
-    n_descriptors : how many random descriptors k-means sees.
+    n_words : int
+        Z, the size of the vocabulary.
+    tessellation : (int, int)
+        The rows and columns of sections that `transform` counts separately.
+    n_descriptors : int
+        How many random descriptors k-means sees.
+    random_state : int, optional
+        The seed. The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
 
     Attributes
     ----------
-    centres_ : the words (Z, F).
+    centres_ : array (Z, F)
+        The words.
+    are_pixels_ : bool
+        Whether the descriptors were pixels, whose whole numbers are scaled to [0, 1].
+    units_ : Units
+        The size of the training values, by which descriptors in other units are refused.
+
+    Examples
+    --------
+    >>> from skimage.data import coffee
+    >>> from stel_nbs import VisualWords
+    >>> colours = VisualWords(8, tessellation=(2, 2), random_state=0).fit([coffee()])
+    >>> colours.word_maps([coffee()])[0].shape, colours.transform([coffee()]).shape
+    ((400, 600), (1, 32))
     """
 
     centres_: Array
@@ -142,11 +162,40 @@ def _cluster(sample: Array, n_words: int, rng: np.random.Generator) -> Array:
     ):
         return KMeans(n_words, init=seeds, max_iter=10).fit(sample).cluster_centers_
 
-# %% ../../nbs/vision/words.ipynb #ca69b028
+# %% ../../nbs/vision/words.ipynb #35c3be0f
 def mean_patches(
     sift: DenseSift, images: Sequence[Array] | Array, word_maps: Sequence[Array], n_words: int
 ) -> Array:
-    "Each word's mean grey patch, (Z, side, side). `sift` must not pad."
+    """What each SIFT word looks like: the mean of the patches that it stands for.
+
+    Parameters
+    ----------
+    sift : DenseSift
+        The one that described the images. It must not pad.
+    images : list of arrays
+        The images.
+    word_maps : list of integer arrays (rows, columns)
+        Their words.
+    n_words : int
+        Z.
+
+    Returns
+    -------
+    array (Z, side, side)
+        A grey patch for each word.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from stel_nbs import DenseSift, VisualWords
+    >>> from stel_nbs.vision.words import mean_patches
+    >>> faces = lfw_subset()[:10]
+    >>> sift = DenseSift(patch_size=8, step=4)
+    >>> descriptors = sift.transform(faces)
+    >>> maps = VisualWords(5, random_state=0).fit(descriptors).word_maps(descriptors)
+    >>> mean_patches(sift, faces, maps, n_words=5).shape
+    (5, 8, 8)
+    """
     side = sift.patch_size
     sums = np.zeros((n_words, sift.patch_size**2))
     counts = np.zeros((n_words, 1))

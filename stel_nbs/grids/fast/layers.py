@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['find_layers']
 
-# %% ../../../nbs/grids/fast/layers.ipynb #6fe8e29f
+# %% ../../../nbs/grids/fast/layers.ipynb #8bf58d9d
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
@@ -17,7 +17,7 @@ from ...vision.pooling import section_map
 
 
 def _cells_under(corner: int, shape: tuple[int, ...], geometry: Geometry) -> Array:
-    "The cell (H, W) that the window at `corner` puts under each pixel of a map of this `shape`."
+    "The cell (height, width) that the window at `corner` puts under each pixel of a map of this `shape`."
     rows, columns = geometry.grid
     top, left = divmod(corner, columns)
     down, across = (np.arange(side) * cells // side for side, cells in zip(shape, geometry.window))
@@ -27,7 +27,7 @@ def _cells_under(corner: int, shape: tuple[int, ...], geometry: Geometry) -> Arr
 def find_layers(
     maps: Array, theta: Array, pi: Array, geometry: Geometry, n_layers: int, smoothing: float
 ) -> Layers:
-    "The layers of word `maps` (T, H, W), whose weights are `theta` (T, span)."
+    "The layers of word `maps` (T, height, width), whose weights are `theta` (T, span)."
     shape = maps.shape[1:]
     table = geometry.table_of(geometry.planes_of(pi)).ravel()
     sections = section_map(shape, geometry.tessellation)

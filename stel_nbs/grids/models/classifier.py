@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GridClassifier']
 
-# %% ../../../nbs/grids/models/classifier.ipynb #9d2ae70d
+# %% ../../../nbs/grids/models/classifier.ipynb #4fe81e7c
 from typing import Any, Self
 
 import numpy as np
@@ -46,15 +46,49 @@ def _features(model: Any, bags: Any, n_steps: int) -> Array:
 class GridClassifier(ClassifierMixin, Estimator):
     """Classify bags of words with a grid model.
 
+    X is a matrix of counts (T, sections × Z): an array, a data frame or any sparse matrix.
+
     Parameters
     ----------
-    model : any grid model, by default `ComponentialCountingGrid()`. With a `LayeredEpitome`, X holds word maps.
-    strategy : "per_class" (a model a class, the best likelihood) or "pooled" (one model, an SVM on θ).
-    n_steps, C : for "pooled", the EM steps that make θ, and the SVMs' penalty.
+    model : CountingGrid, ComponentialCountingGrid or LayeredEpitome, optional
+        By default, `ComponentialCountingGrid()`. With a `LayeredEpitome`, X holds word maps (T, height, width).
+    strategy : str
+        "per_class" fits a model to each class, and picks the best likelihood. "pooled" fits one model,
+        and an SVM on θ.
+    n_steps : int
+        For "pooled", the EM steps that make θ.
+    C : float
+        For "pooled", the SVMs' penalty.
+    random_state : int, optional
+        The seed. The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+    verbose : bool
+        Whether to show progress.
 
     Attributes
     ----------
-    models_ : the fitted models: one for each of `classes_`, or one in all.
+    classes_ : array (classes,)
+        The labels, sorted.
+    models_ : list
+        The fitted models: one for each class, or one in all.
+    n_steps_ : int
+        For "pooled", the `n_steps` that it was fitted with.
+    features_ : array (T, L)
+        For "pooled", what the SVMs saw of each training bag.
+    weights_ : array (classes, T)
+        For "pooled", each SVM's weight on each training bag.
+    biases_ : array (classes,)
+        For "pooled", each SVM's bias.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import CountingGrid, GridClassifier
+    >>> X = np.array([[9, 1, 0], [8, 2, 0], [0, 1, 9], [1, 1, 8]])
+    >>> classifier = GridClassifier(CountingGrid(3, 2), random_state=0).fit(X, ["a", "a", "b", "b"])
+    >>> classifier.predict([[7, 0, 1], [0, 2, 5]]).tolist()
+    ['a', 'b']
     """
 
     classes_: Array
@@ -84,7 +118,7 @@ class GridClassifier(ClassifierMixin, Estimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any) -> Self:
-        "Fit the models, and for a pooled model the SVMs."
+        "Fit the models to the bags `X` and their labels `y` (T,), and for a pooled model the SVMs."
         check_choice(self.strategy, "strategy", "per_class", "pooled")
         n_steps = check_count(self.n_steps, "n_steps")
         model = ComponentialCountingGrid() if self.model is None else clone(self.model)
@@ -135,7 +169,7 @@ class GridClassifier(ClassifierMixin, Estimator):
         return signed_margin(self.class_scores(X))
 
     def predict(self, X: Any) -> Array:
-        "The class of each bag."
+        "The class of each bag, (T,)."
         best = self.class_scores(X).argmax(axis=1)
         return self.classes_[best]
 

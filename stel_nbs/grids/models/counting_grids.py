@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CountingGrid', 'ComponentialCountingGrid']
 
-# %% ../../../nbs/grids/models/counting_grids.ipynb #93347932
+# %% ../../../nbs/grids/models/counting_grids.ipynb #b7470877
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -19,12 +19,12 @@ from ..fast.inference import infer_theta
 from ..fast.layers import find_layers
 from ..fast.learning import Learner, shards_of
 from ..fast.products import Bags
-from ..fast.shards import Shard
 from ..fast.table import Geometry
 from ..layers import Layers
 from .estimator import GridEstimator
 from .inputs import as_counts, in_words, unit_of
 from .pseudocount import pseudocount_for
+from .shards import Shard
 from ...limits import check_count, check_number
 from ...typing import Array
 from ...vision.pooling import as_word_maps, bags_of
@@ -39,23 +39,64 @@ class _Placements:
 
 
 class CountingGrid(GridEstimator):
-    """The counting grid: each bag comes from one window.
+    """The counting grid (CG): each bag comes from one window.
+
+    X is a matrix of counts (T, sections × Z): an array, a data frame or any sparse matrix.
 
     Parameters
     ----------
-    grid, window : E and W, as (rows, columns).
-    tessellation : S. The columns of X are then section after section, in row order, Z words each.
-    pseudocount : c, added to every word's count in every cell. "auto" is 0.05, or less where that would add more than a quarter to the data.
-    init : "annealed", "random", or a π of shape (*grid, Z).
-    max_iter, tol : stop after so many iterations, or when ten in a row each gain less than `tol` nats a word.
+    grid : int or (int, int)
+        The grid's rows and columns of cells (the paper's E). It has L cells in all.
+    window : int or (int, int)
+        A window's rows and columns (the paper's W).
+    tessellation : int or (int, int)
+        The rows and columns of sections. The columns of X are then section after section, in row order,
+        Z words each.
+    pseudocount : float or str
+        c, added to every word's count in every cell. "auto" is 0.05, or less where that would add more
+        than a quarter to the data.
+    init : str or array (rows, columns, Z)
+        "annealed", "random", or the π to start from.
+    max_iter : int
+        The most iterations, after the start.
+    tol : float
+        Stop when ten iterations in a row each gain less than so many nats a word.
+    random_state : int, optional
+        The seed. The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+    verbose : bool
+        Whether to show progress.
 
     Attributes
     ----------
-    pi_ : the grid π, (*grid, Z).
-    components_ : the windows' means H, (L, sections × Z).
-    pseudocount_ : the c that was used.
-    unit_ : the weight in X that counts as one word: 1 for counts, the mean entry for smaller weights.
-    history_ : the objective before each iteration of `fit`. It never falls, but for rounding.
+    pi_ : array (rows, columns, Z)
+        The grid π.
+    window_, tessellation_ : (int, int)
+        The sizes that it was fitted with.
+    pseudocount_ : float
+        The c that was used.
+    unit_ : float
+        The weight in X that counts as one word: 1 for counts, the mean entry for smaller weights.
+    history_ : array (n_iter_,)
+        The objective before each iteration of `fit`. It never falls, but for rounding.
+    n_iter_ : int
+        The iterations that `fit` ran.
+    n_tokens_ : float
+        The words seen so far.
+    n_batches_ : int
+        The batches seen so far.
+    cell_mass_ : array (L,)
+        The expected words behind each cell, which `partial_fit` builds on.
+
+    Examples
+    --------
+    >>> from stel_nbs import CountingGrid
+    >>> from stel_nbs.grids.synthetic import rainbow
+    >>> X = rainbow(random_state=0).X  # 300 bags of 24 words
+    >>> model = CountingGrid(grid=(1, 48), window=(1, 6), random_state=0).fit(X)
+    >>> model.pi_.shape, model.transform(X).shape
+    ((1, 48, 24), (300, 48))
     """
 
     def __init__(
@@ -92,15 +133,70 @@ class CountingGrid(GridEstimator):
     def _placer(self, table: Array) -> Callable[[Bags], tuple[Array, Array]]:
         return partial(locate, logs=log2_table(table))
 
-# %% ../../../nbs/grids/models/counting_grids.ipynb #5c4d98a2
+# %% ../../../nbs/grids/models/counting_grids.ipynb #d5c1cf7f
 class ComponentialCountingGrid(GridEstimator):
-    """The componential counting grid: each word of a bag picks its own window. With `window=(1, 1)` it is LDA.
+    """The componential counting grid (CCG): each word of a bag picks its own window. With `window=(1, 1)` it is LDA.
 
-    Parameters and attributes are those of `CountingGrid`, and one more.
+    X is a matrix of counts (T, sections × Z): an array, a data frame or any sparse matrix.
 
     Parameters
     ----------
-    alpha : α ≥ 1, the Dirichlet prior on each bag's θ. At 1, θ is sparse and fits are fastest.
+    grid : int or (int, int)
+        The grid's rows and columns of cells (the paper's E). It has L cells in all.
+    window : int or (int, int)
+        A window's rows and columns (the paper's W).
+    tessellation : int or (int, int)
+        The rows and columns of sections. The columns of X are then section after section, in row order,
+        Z words each.
+    alpha : float
+        α ≥ 1, the Dirichlet prior on each bag's θ. At 1, θ is sparse and fits are fastest.
+    pseudocount : float or str
+        c, added to every word's count in every cell. "auto" is 0.05, or less where that would add more
+        than a quarter to the data.
+    init : str or array (rows, columns, Z)
+        "annealed", "random", or the π to start from.
+    max_iter : int
+        The most iterations, after the start.
+    tol : float
+        Stop when ten iterations in a row each gain less than so many nats a word.
+    random_state : int, optional
+        The seed. The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+    verbose : bool
+        Whether to show progress.
+
+    Attributes
+    ----------
+    pi_ : array (rows, columns, Z)
+        The grid π.
+    window_, tessellation_ : (int, int)
+        The sizes that it was fitted with.
+    pseudocount_ : float
+        The c that was used.
+    unit_ : float
+        The weight in X that counts as one word: 1 for counts, the mean entry for smaller weights.
+    history_ : array (n_iter_,)
+        The objective before each iteration of `fit`. It never falls, but for rounding.
+    n_iter_ : int
+        The iterations that `fit` ran.
+    n_tokens_ : float
+        The words seen so far.
+    n_batches_ : int
+        The batches seen so far.
+    cell_mass_ : array (L,)
+        The expected words behind each cell, which `partial_fit` builds on.
+
+    Examples
+    --------
+    >>> from stel_nbs import ComponentialCountingGrid
+    >>> from stel_nbs.grids.synthetic import rainbow
+    >>> X = rainbow(n_windows=2, random_state=0).X  # 300 bags of 24 words
+    >>> model = ComponentialCountingGrid(grid=(8, 8), window=(3, 3), random_state=0).fit(X[:250])
+    >>> model.transform(X[250:]).shape
+    (50, 64)
+    >>> model.perplexity(X[250:]) < 12  # guessing would give 24
+    True
     """
 
     def __init__(
@@ -161,7 +257,24 @@ class ComponentialCountingGrid(GridEstimator):
             return np.vstack(list(parallel_map(run, shards_of(counts, geometry))))
 
     def embed(self, X: Any, tags: Any, n_iter: int = 30, pseudocount: float | str = "auto") -> Array:
-        "A grid (*grid, V) of the `tags` (T, V) that go with the bags `X`."
+        """Lay a second kind of word on the grid, where the bags that go with it lie.
+
+        Parameters
+        ----------
+        X : matrix (T, sections × Z)
+            The bags.
+        tags : matrix (T, V)
+            Each bag's counts of the V other words.
+        n_iter : int
+            The M-steps to take.
+        pseudocount : float or str
+            Added to every tag's count in every cell. "auto" is at most 0.001.
+
+        Returns
+        -------
+        array (rows, columns, V)
+            Each cell's distribution over the tags.
+        """
         theta = np.asarray(self.transform(X))
         tags = as_counts(tags, "tags")
         if tags.shape[0] != len(theta):
@@ -181,7 +294,22 @@ class ComponentialCountingGrid(GridEstimator):
         return as_word_maps(words, self.pi_.shape[2])
 
     def layers(self, words: Any, n_layers: int = 2, smoothing: float = 1.0) -> Layers:
-        "Split word maps (T, H, W) into layers, the heaviest first. `smoothing` pools evidence over about so many pixels."
+        """Split images into layers, the heaviest first.
+
+        Parameters
+        ----------
+        words : integer array (T, height, width)
+            Word maps, from `VisualWords.word_maps`.
+        n_layers : int
+            The last takes all that the others leave.
+        smoothing : float
+            Evidence is pooled over about so many pixels.
+
+        Returns
+        -------
+        Layers
+            Each layer's probability at each pixel, and more.
+        """
         geometry = self._fitted()
         maps = self._word_maps(words)
         theta = self._weights(bags_of(maps, geometry.n_words, geometry.tessellation))

@@ -15,16 +15,65 @@ from .counting_grids import ComponentialCountingGrid
 from ...typing import Array
 from ...vision.pooling import as_word_maps, bags_of
 
-# %% ../../../nbs/grids/models/epitome.ipynb #c3c55f7e
+# %% ../../../nbs/grids/models/epitome.ipynb #75746ed0
 class LayeredEpitome(ComponentialCountingGrid):
     """The componential grid whose window is the image, with a section for every pixel.
 
-    Every method takes word maps (T, H, W) where `ComponentialCountingGrid` takes counts.
+    Wherever a method speaks of counts X, this model takes word maps: integers (T, height, width).
 
     Parameters
     ----------
-    grid : the epitome's size, at least the images'. By default, half as large again each way.
-    n_words : Z. By default, one more than the largest word in the training maps.
+    grid : (int, int), optional
+        The epitome's size, at least the images'. By default, half as large again each way.
+    n_words : int, optional
+        Z. By default, one more than the largest word in the training maps.
+    alpha : float
+        α ≥ 1, the Dirichlet prior on each bag's θ. At 1, θ is sparse and fits are fastest.
+    pseudocount : float or str
+        c, added to every word's count in every cell. "auto" is 0.05, or less where that would add more
+        than a quarter to the data.
+    init : str or array (rows, columns, Z)
+        "annealed", "random", or the π to start from.
+    max_iter : int
+        The most iterations, after the start.
+    tol : float
+        Stop when ten iterations in a row each gain less than so many nats a word.
+    random_state : int, optional
+        The seed. The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+    verbose : bool
+        Whether to show progress.
+
+    Attributes
+    ----------
+    pi_ : array (rows, columns, Z)
+        The grid π.
+    window_, tessellation_ : (int, int)
+        The sizes that it was fitted with.
+    pseudocount_ : float
+        The c that was used.
+    unit_ : float
+        The weight in X that counts as one word: 1 for counts, the mean entry for smaller weights.
+    history_ : array (n_iter_,)
+        The objective before each iteration of `fit`. It never falls, but for rounding.
+    n_iter_ : int
+        The iterations that `fit` ran.
+    n_tokens_ : float
+        The words seen so far.
+    n_batches_ : int
+        The batches seen so far.
+    cell_mass_ : array (L,)
+        The expected words behind each cell, which `partial_fit` builds on.
+
+    Examples
+    --------
+    >>> from stel_nbs import LayeredEpitome
+    >>> from stel_nbs.grids.synthetic import sprite_video
+    >>> words = sprite_video(n_frames=8, random_state=0).words
+    >>> epitome = LayeredEpitome(max_iter=5, random_state=0).fit(words)
+    >>> words.shape, epitome.pi_.shape, epitome.predict(words).shape
+    ((8, 24, 32), (36, 48, 12), (8, 24, 32))
     """
 
     def __init__(
@@ -75,5 +124,5 @@ class LayeredEpitome(ComponentialCountingGrid):
         return bags_of(self._word_maps(X), self.pi_.shape[2], self.window_)
 
     def predict(self, words: Any) -> Array:
-        "Each pixel's layer (T, H, W): 0 for the main one, 1 for anything else. `layers` tells more."
+        "Each pixel's layer (T, height, width): 0 for the main one, 1 for anything else. `layers` tells more."
         return self.layers(words).labels

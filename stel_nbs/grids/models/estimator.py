@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GridEstimator']
 
-# %% ../../../nbs/grids/models/estimator.ipynb #58241834
+# %% ../../../nbs/grids/models/estimator.ipynb #2d9b66bb
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -22,10 +22,10 @@ from ..fast.counting_grid import Expectation
 from ..fast.inference import word_probabilities
 from ..fast.learning import Learner, anneal_learner, random_pi, shards_of
 from ..fast.products import Bags
-from ..fast.shards import DaskShards, LocalShards, Shard
 from ..fast.table import Geometry
 from .inputs import as_counts, columns_of, counts_for, halves, in_words
 from .pseudocount import pseudocount_for
+from .shards import DaskShards, LocalShards, Shard
 from ...limits import check_choice, check_count, check_number, require_memory
 from ...typing import Array
 
@@ -33,7 +33,7 @@ _STARTING_BAGS = 4096  # the start sees a sample of at most this many bags
 _PATIENCE = 10
 _BATCH = 64  # bags that one thread places at a time
 
-# %% ../../../nbs/grids/models/estimator.ipynb #76c4a550
+# %% ../../../nbs/grids/models/estimator.ipynb #fbdf4998
 def _has_converged(history: list[float], least_gain: float) -> bool:
     gains = np.diff(history[-_PATIENCE - 1 :])
     return bool(
@@ -228,7 +228,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         return np.divide(weights, weights.sum(axis=1, keepdims=True), out=weights)
 
     def score_samples(self, X: Any) -> Array:
-        "Each bag's log-likelihood, as a sequence of words."
+        "Each bag's log-likelihood (T,), as a sequence of words."
         return self._place(self._words(X), lambda _, log_likelihoods: log_likelihoods * self.unit_)
 
     def score(self, X: Any, y: Any = None) -> float:

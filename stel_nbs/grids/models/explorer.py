@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['write_explorer']
 
-# %% ../../../nbs/grids/models/explorer.ipynb #95c35fab
+# %% ../../../nbs/grids/models/explorer.ipynb #4e4c03a7
 import base64
 import io
 from collections.abc import Mapping, Sequence
@@ -48,10 +48,35 @@ def write_explorer(
     images: Sequence[Array] | Array | None = None,
     background: Array | None = None,
 ) -> None:
-    """Write the page for some bags, whose `weights` come from `model.transform`, to `path`, replacing any file there.
+    """Write one HTML page on which to explore a grid and the bags that lie on it.
 
-    For text, give the `vocabulary`, as a list or a vectorizer's dict: each cell then shows its top word. For pictures, give the `images`
-    and a `background` picture of the grid, such as `model.pi_ @ colours`.
+    Parameters
+    ----------
+    model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
+        A fitted model.
+    weights : array (T, L)
+        From `transform`.
+    path : str or Path
+        The page. Any file there is replaced.
+    titles : list of str
+        One for each bag.
+    vocabulary : list or dict, optional
+        For text: the words in order, or a vectorizer's `vocabulary_`. Each cell then shows its top
+        word.
+    images : list of arrays, optional
+        For pictures: one for each bag. The page holds small copies of them.
+    background : array, optional
+        For pictures: a picture of the grid, such as `model.pi_ @ colours`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import CountingGrid, write_explorer
+    >>> X = np.array([[9, 1, 0], [5, 5, 0], [0, 5, 5], [0, 1, 9]])
+    >>> model = CountingGrid(grid=6, window=2, random_state=0).fit(X)
+    >>> titles = ["bay", "beach", "promenade", "town"]
+    >>> words = ["sea", "sand", "street"]
+    >>> write_explorer(model, model.transform(X), "map.html", titles, vocabulary=words)
     """
     if np.shape(weights)[1:] != (model.pi_[..., 0].size,):
         raise ValueError(

@@ -6,7 +6,7 @@
 __all__ = ['plot_colours', 'paste_patches', 'plot_patches', 'plot_top_words', 'cell_shares', 'plot_windows', 'class_shares',
            'plot_classes']
 
-# %% ../../../nbs/grids/models/plots.ipynb #522e1449
+# %% ../../../nbs/grids/models/plots.ipynb #f26ee921
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -29,7 +29,28 @@ def _picture(image: Array) -> tuple[Figure, Any]:
 
 
 def plot_colours(model: GridEstimator, colours: Array) -> Figure:
-    "Each cell in the mean colour of its words; `colours` is (Z, 3), such as `VisualWords.centres_`."
+    """Each cell in the mean colour of its words.
+
+    Parameters
+    ----------
+    model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
+        A fitted model.
+    colours : array (Z, 3)
+        Each word's RGB, such as `VisualWords.centres_`.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import CountingGrid, plot_colours
+    >>> X = np.array([[9, 1, 0], [5, 5, 0], [0, 5, 5], [0, 1, 9]])
+    >>> model = CountingGrid(grid=6, window=2, random_state=0).fit(X)
+    >>> plot_colours(model, np.eye(3)).savefig("grid.png")
+    """
     return _picture(model.pi_ @ colours)[0]
 
 
@@ -48,12 +69,57 @@ def paste_patches(pi: Array, patches: Array, step: int) -> Array:
 
 
 def plot_patches(model: GridEstimator, patches: Array, step: int | None = None) -> Figure:
-    "The top words' `patches`, overlapped by half as they were in the images (the paper's Fig. 1b)."
+    """Each cell's top word as its patch, overlapped as the patches were in the images (the paper's Fig. 1b).
+
+    Parameters
+    ----------
+    model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
+        A fitted model.
+    patches : array (Z, side, side)
+        Each word's picture, from `mean_patches`.
+    step : int, optional
+        The pixels between cells. By default, half a patch.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import CountingGrid, plot_patches
+    >>> X = np.array([[9, 1, 0], [5, 5, 0], [0, 5, 5], [0, 1, 9]])
+    >>> model = CountingGrid(grid=6, window=2, random_state=0).fit(X)
+    >>> patches = np.random.default_rng(0).random((3, 8, 8))
+    >>> plot_patches(model, patches).savefig("grid.png")
+    """
     return _picture(paste_patches(model.pi_, patches, step or patches.shape[1] // 2))[0]
 
 
 def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Mapping[str, int] | Array) -> Figure:
-    "Each cell's most probable word: a patch (the paper's Fig. 1c) if `vocabulary` is (Z, side, side), or else as text."
+    """Each cell's most probable word, as text or as a patch (the paper's Fig. 1c).
+
+    Parameters
+    ----------
+    model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
+        A fitted model.
+    vocabulary : list, dict or array (Z, side, side)
+        The words in the order of the columns, a vectorizer's `vocabulary_`, or each word's patch.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import CountingGrid, plot_top_words
+    >>> X = np.array([[9, 1, 0], [5, 5, 0], [0, 5, 5], [0, 1, 9]])
+    >>> model = CountingGrid(grid=6, window=2, random_state=0).fit(X)
+    >>> plot_top_words(model, ["sea", "sand", "street"]).savefig("grid.png")
+    """
     if (patches := np.asarray(vocabulary)).ndim == 3:
         return plot_patches(model, patches, patches.shape[1])
     rows, columns, n_words = model.pi_.shape
@@ -75,7 +141,7 @@ def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Mapping[str
     axes.set_axis_off()
     return figure
 
-# %% ../../../nbs/grids/models/plots.ipynb #64ca2573
+# %% ../../../nbs/grids/models/plots.ipynb #b4eb4b36
 def cell_shares(model: GridEstimator, weights: Array) -> Array:
     "From `weights` on the windows (…, L) to the share of words that each cell gives (…, rows, columns)."
     weights = np.asarray(weights)
@@ -87,7 +153,32 @@ def cell_shares(model: GridEstimator, weights: Array) -> Array:
 def plot_windows(
     model: GridEstimator, weights: Array, background: Array | None = None, n_windows: int = 5
 ) -> Figure:
-    "One bag's heaviest windows, from its row of `transform`, over a `background` picture of the grid or its own cell shares."
+    """One bag's heaviest windows, outlined on the grid. Thicker means heavier.
+
+    Parameters
+    ----------
+    model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
+        A fitted model.
+    weights : array (L,)
+        The bag's row of `transform`.
+    background : array, optional
+        A grey or RGB picture of the grid. By default, each cell's share of the bag.
+    n_windows : int
+        How many to outline.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import CountingGrid, plot_windows
+    >>> X = np.array([[9, 1, 0], [5, 5, 0], [0, 5, 5], [0, 1, 9]])
+    >>> model = CountingGrid(grid=6, window=2, random_state=0).fit(X)
+    >>> plot_windows(model, model.transform(X)[0]).savefig("windows.png")
+    """
     rows, columns, _ = model.pi_.shape
     height, width = model.window_
     shares = cell_shares(model, np.ravel(weights))
@@ -117,7 +208,32 @@ def class_shares(model: GridEstimator, weights: Array, y: Any) -> dict[Any, Arra
 
 
 def plot_classes(model: GridEstimator, weights: Array, y: Any, columns: int = 4) -> Figure:
-    "A map for each class, brighter where its bags lie; `weights` comes from `transform`."
+    """A map for each class, brighter where its bags lie.
+
+    Parameters
+    ----------
+    model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
+        A fitted model.
+    weights : array (T, L)
+        From `transform`.
+    y : array (T,)
+        Each bag's class.
+    columns : int
+        The maps in a row.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stel_nbs import CountingGrid, plot_classes
+    >>> X = np.array([[9, 1, 0], [5, 5, 0], [0, 5, 5], [0, 1, 9]])
+    >>> model = CountingGrid(grid=6, window=2, random_state=0).fit(X)
+    >>> plot_classes(model, model.transform(X), ["a", "a", "b", "b"]).savefig("classes.png")
+    """
     shares = class_shares(model, weights, y)
     columns = min(columns, len(shares))
     rows = -(-len(shares) // columns)

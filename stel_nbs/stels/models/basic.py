@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StelModel']
 
-# %% ../../../nbs/stels/models/basic.ipynb #c1c37d59
+# %% ../../../nbs/stels/models/basic.ipynb #d22ea62f
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -38,18 +38,58 @@ def _refit_group(
 class StelModel(StelEstimator):
     """The stel model with a fixed number of stels, fitted by EM.
 
+    Images are an array (M, H, W) or (M, H, W, D), or a list of images of one shape, roughly aligned.
+
     Parameters
     ----------
-    n_stels : S, or several candidates, of which the one with the best leave-one-out likelihood is kept.
-    pseudocount : c, added to each stel's count at each pixel.
-    colour_prior : the prior that keeps palettes from collapsing; by default, one scaled to the images.
-    max_iter, tol : stop after so many iterations, or when one gains less than `tol` a pixel.
+    n_stels : int or list of int
+        S, up to 255. Of several candidates, the one with the best leave-one-out likelihood is kept.
+    pseudocount : float
+        c, added to each stel's count at each pixel.
+    colour_prior : NormalInverseWishart, optional
+        The prior on a stel's colours. By default the paper's, scaled to the images.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop when an iteration gains less than so many nats a pixel.
+    random_state : int, optional
+        The seed. The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+    verbose : bool
+        Whether to show progress.
 
     Attributes
     ----------
-    stels_ : the maps (S, H, W), by falling mass; `n_stels_` is S.
-    history_ : the objective at each iteration.
-    held_out_ : with several candidates, each one's mean log-likelihood of the image left out.
+    stels_ : array (S, H, W)
+        The maps, by falling mass: the share of training images that give each pixel to each stel.
+    theta_ : array (S, H, W)
+        The same maps smoothed by their prior, as used on new images.
+    n_stels_ : int
+        S.
+    image_shape_ : tuple
+        (H, W) or (H, W, D), which new images must have too.
+    colour_prior_ : NormalInverseWishart
+        The prior that was used, over the channels that were kept.
+    channels_ : Channels
+        The map from the images' channels to those that were kept.
+    units_ : Units
+        The size of the training values, by which images in other units are refused.
+    history_ : array (iterations,)
+        The objective at each iteration.
+    held_out_ : array (candidates,)
+        With several candidates, each one's mean log-likelihood of the image left out.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from stel_nbs import StelModel
+    >>> faces = lfw_subset()[:40]
+    >>> model = StelModel(4, random_state=0).fit(faces[:30])
+    >>> model.stels_.shape
+    (4, 25, 25)
+    >>> model.predict(faces[30:]).shape
+    (10, 25, 25)
     """
 
     held_out_: Array

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BayesianStelModel']
 
-# %% ../../../nbs/stels/models/bayesian.ipynb #592b48c1
+# %% ../../../nbs/stels/models/bayesian.ipynb #a8b73a84
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -31,23 +31,73 @@ _SETTLING_SWEEPS = 30
 class BayesianStelModel(StelEstimator):
     """The colour-invariant admixture (CIA): stels by Gibbs sampling, with their number chosen from the data.
 
+    Images are an array (M, H, W) or (M, H, W, D), or a list of images of one shape, roughly aligned.
+
     Parameters
     ----------
-    max_stels : S, the number of stels to start from.
-    gamma : each stel's Dirichlet parameter γ, a number or one per stel.
-    colour_prior : the NIW prior on a stel's colours; by default, the paper's, scaled to the images.
-    sampler : "blocked", or the paper's slower "collapsed". Their posterior is the same.
-    selection : "merge", or the paper's "threshold".
-    burn_in, n_samples : sweeps to discard, and sweeps to average (J).
-    keep_samples : whether to keep `samples_`.
+    max_stels : int
+        The number of stels to start from, up to 255.
+    gamma : float or array (max_stels,)
+        γ, each stel's Dirichlet parameter. The smaller it is, the more the images must agree.
+    colour_prior : NormalInverseWishart, optional
+        The prior on a stel's colours. By default the paper's, scaled to the images.
+    sampler : str
+        "blocked", or the paper's slower "collapsed". Their posterior is the same.
+    selection : str
+        How the stels are chosen: "merge", or the paper's "threshold".
+    burn_in : int
+        The sweeps to discard.
+    n_samples : int
+        J, the sweeps to average.
+    keep_samples : bool
+        Whether to keep `samples_`.
+    random_state : int, optional
+        The seed. The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+    verbose : bool
+        Whether to show progress.
 
     Attributes
     ----------
-    stels_ : the maps θ̂ (S, H, W), by falling mass; `n_stels_` is their number and `gamma_` their γ.
-    history_ : log p(X, Ξ) after each of the sweeps in `history_sweeps_`; long runs are thinned.
-    merge_scores_ : when merging, the score of 1, 2, … `max_stels` stels.
-    usage_ : `usage_[k]` counts the (image, recorded sample) pairs in which k stels hold over 2% of the pixels.
-    samples_ : the labels Ξ (J, M, H, W). Labels from `n_stels_` on are stels that the threshold dropped.
+    stels_ : array (S, H, W)
+        The maps, by falling mass: the share of training images that give each pixel to each stel.
+    theta_ : array (S, H, W)
+        The same maps smoothed by their prior, as used on new images.
+    n_stels_ : int
+        S.
+    image_shape_ : tuple
+        (H, W) or (H, W, D), which new images must have too.
+    colour_prior_ : NormalInverseWishart
+        The prior that was used, over the channels that were kept.
+    channels_ : Channels
+        The map from the images' channels to those that were kept.
+    units_ : Units
+        The size of the training values, by which images in other units are refused.
+    gamma_ : array (S,)
+        The γ of the stels that were kept.
+    history_ : array (records,)
+        log p(X, Ξ) during the run. Long runs are thinned.
+    history_sweeps_ : array (records,)
+        The sweep after which each of those was taken.
+    merge_scores_ : array (max_stels,)
+        When merging, the score of 1, 2, … stels.
+    usage_ : array (max_stels + 1,)
+        Entry k counts the pairs (image, recorded sample) in which k stels hold over 2% of the pixels.
+    samples_ : integer array (J, M, H, W)
+        With `keep_samples`, the labels Ξ. Labels from `n_stels_` on are stels that the threshold
+        dropped.
+
+    Examples
+    --------
+    >>> from stel_nbs import BayesianStelModel
+    >>> from stel_nbs.stels.synthetic import planted_images
+    >>> images = planted_images(n_parts=3, random_state=0).images
+    >>> model = BayesianStelModel(random_state=0).fit(images)
+    >>> model.n_stels_
+    3
+    >>> model.predict_proba(images[:2]).shape
+    (2, 3, 50, 50)
     """
 
     gamma_: Array

@@ -156,23 +156,57 @@ class StelSvm(ClassifierMixin, Estimator):
         "The class with the highest decision value."
         return self.classes_[self.class_scores(words).argmax(axis=1)]
 
-# %% ../../../nbs/stels/models/classifier.ipynb #7e75c239
+# %% ../../../nbs/stels/models/classifier.ipynb #d1ff3dc1
 class StelClassifier(ClassifierMixin, Estimator):
-    """Object recognition from SIFT words pooled over each class's stels. Images may have any size; objects should be roughly aligned.
+    """Object recognition from SIFT words pooled over each class's stels.
+
+    Images are grey or RGB, and may have any sizes. The objects should be roughly aligned.
 
     Parameters
     ----------
-    stel_model : the model fitted to each class; by default `BayesianStelModel()`.
-    size : the (rows, columns) at which stels are learnt, in grey.
-    patch_sizes, n_words : SIFT patch sides, in an image three times `size`, and the vocabulary of each.
-    cells : cut each stel along a `cells` × `cells` grid.
-    pyramid_levels : the levels of the spatial pyramid that is added; 0 for none.
-    power : raise histograms to this power.
-    C : the SVMs' penalty.
+    stel_model : StelModel or BayesianStelModel, optional
+        The model that is fitted to each class. By default, `BayesianStelModel()`.
+    size : (int, int)
+        The rows and columns at which stels are learnt, in grey.
+    patch_sizes : list of int
+        The sides of the SIFT patches, in an image three times `size`.
+    n_words : int
+        The size of the vocabulary for each patch size.
+    cells : int
+        Each stel is cut along a grid of so many cells each way.
+    pyramid_levels : int
+        The levels of the spatial pyramid that is added; 0 for none.
+    power : float
+        Histograms are raised to this power.
+    C : float
+        The SVMs' penalty.
+    random_state : int, optional
+        The seed. The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        The number of threads; −1 for all cores.
+    verbose : bool
+        Whether to show progress.
 
     Attributes
     ----------
-    stel_models_ : the fitted model of each of `classes_`.
+    classes_ : array (classes,)
+        The labels, sorted.
+    stel_models_ : list
+        The fitted stel model of each class.
+    words_ : PixelWords
+        The fitted step from images to words.
+    svm_ : StelSvm
+        The fitted step from words to class scores.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from stel_nbs import StelClassifier
+    >>> crops = lfw_subset()
+    >>> y = ["face"] * 10 + ["other"] * 10
+    >>> classifier = StelClassifier(size=(20, 20), n_words=30, random_state=0).fit(crops[::10], y)
+    >>> classifier.predict(crops[[5, 105]]).tolist()
+    ['face', 'other']
     """
 
     classes_: Array
@@ -208,7 +242,7 @@ class StelClassifier(ClassifierMixin, Estimator):
         self.verbose = verbose
 
     def fit(self, images: Any, y: Any) -> Self:
-        "Learn the words, each class's stels, and the SVMs."
+        "Learn the words, each class's stels and the SVMs, from M `images` and their labels `y` (M,)."
         images = as_images(images)
         classes, targets = encode_labels(y, len(images))
         small = np.stack(
@@ -237,6 +271,6 @@ class StelClassifier(ClassifierMixin, Estimator):
         return signed_margin(self.class_scores(images))
 
     def predict(self, images: Any) -> Array:
-        "The class of each image."
+        "The class of each image, (M,)."
         best = self.class_scores(images).argmax(axis=1)
         return self.classes_[best]

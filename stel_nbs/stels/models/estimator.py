@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Training', 'StelEstimator']
 
-# %% ../../../nbs/stels/models/estimator.ipynb #b1091b32
+# %% ../../../nbs/stels/models/estimator.ipynb #2297d8fb
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -117,7 +117,7 @@ class StelEstimator(Estimator):
         )
 
     def score_samples(self, images: Any) -> Array:
-        "Each image's log-likelihood, with the labels summed out and its palette fitted."
+        "Each image's log-likelihood (M,), with the labels summed out and its palette fitted."
         return self._explain(images, lambda found: found.log_likelihood)
 
     def score(self, images: Any, y: Any = None) -> float:
@@ -125,12 +125,27 @@ class StelEstimator(Estimator):
         return float(self.score_samples(images).mean())
 
     def repaint(self, images: Any) -> Array:
-        "The images with every stel painted flat, in its mean colour."
+        "The images in their own shape, with every stel painted flat in its mean colour."
         painted = self._explain(images, lambda found: found.responsibilities.T @ found.colours)
         return self.channels_.decode(painted).reshape(-1, *self.image_shape_)
 
     def sample(self, n_images: int = 1, random_state: Any = None) -> tuple[Array, Array]:
-        "New images and their labels, drawn by Eqs. 2 to 4. Palettes come from the prior, so values may leave [0, 1]."
+        """New images, drawn by Eqs. 2 to 4. Palettes come from the prior, so values may leave [0, 1].
+
+        Parameters
+        ----------
+        n_images : int
+            How many.
+        random_state : int, optional
+            The seed.
+
+        Returns
+        -------
+        images : array (n_images, *image_shape_)
+            The images.
+        labels : integer array (n_images, H, W)
+            The stel of each pixel.
+        """
         check_is_fitted(self, "stels_")
         rng = np.random.default_rng(random_state)
         prior = self.colour_prior_

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_stels', 'stel_colours', 'overlay', 'plot_segments', 'plot_overlays', 'plot_traces']
 
-# %% ../../../nbs/stels/models/plots.ipynb #c13771f5
+# %% ../../../nbs/stels/models/plots.ipynb #cecb1d70
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +23,30 @@ from ...typing import Array
 def plot_stels(
     models: StelEstimator | dict[str, StelEstimator], tile: float = 0.9, columns: int = 1
 ) -> Figure:
-    "A model's stel maps by falling mass (white is certain), or a row for each named model."
+    """A model's stel maps, by falling mass. White is certain.
+
+    Parameters
+    ----------
+    models : StelModel, BayesianStelModel or dict
+        A fitted model, or a dict from titles to models, which get a row each.
+    tile : float
+        A map's width, in inches.
+    columns : int
+        For a dict, how many models stand side by side.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from stel_nbs import StelModel, plot_stels
+    >>> faces = lfw_subset()[:30]
+    >>> model = StelModel(4, random_state=0).fit(faces)
+    >>> plot_stels(model).savefig("stels.png")
+    """
     if isinstance(models, dict):
         return gallery({name: model.stels_ for name, model in models.items()}, tile, columns)
     starts = range(0, models.n_stels_, 6)
@@ -73,14 +96,56 @@ def plot_segments(
 
 
 def plot_overlays(model: StelEstimator, images: Any, columns: int = 6) -> Figure:
-    "The images, each pixel tinted by its stel, with a legend."
+    """The images, each pixel tinted by its stel, with a legend.
+
+    Parameters
+    ----------
+    model : StelModel or BayesianStelModel
+        A fitted model.
+    images : array (M, H, W) or (M, H, W, D)
+        Of the shape that the model was fitted on.
+    columns : int
+        The images in a row.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from stel_nbs import StelModel, plot_overlays
+    >>> faces = lfw_subset()[:30]
+    >>> model = StelModel(4, random_state=0).fit(faces)
+    >>> plot_overlays(model, faces[:6]).savefig("parts.png")
+    """
     return plot_segments(
         list(map(overlay, as_stack(images), model.predict(images))), model.n_stels_, columns=columns
     )
 
 
 def plot_traces(models: Any) -> Figure:
-    "The `history_` of a stel model, or of several chains."
+    """The `history_` of a stel model, or of several runs.
+
+    Parameters
+    ----------
+    models : StelModel, BayesianStelModel or list
+        A fitted model, or several.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, with `show` and `savefig`.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from stel_nbs import StelModel, plot_traces
+    >>> faces = lfw_subset()[:30]
+    >>> model = StelModel(4, random_state=0).fit(faces)
+    >>> plot_traces(model).savefig("trace.png")
+    """
     chains = models if isinstance(models, Sequence) else [models]
     figure, axes = new_figure()
     for number, model in enumerate(chains, 1):
