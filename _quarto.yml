@@ -68,7 +68,27 @@ website:
           - nbs/guides/map.qmd
           - nbs/guides/departures.qmd
           - section: The protocols
-            contents: nbs/experiments/*.ipynb
+            contents:
+              - nbs/experiments/stels_diagrams.ipynb
+              - nbs/experiments/stels_sketches.ipynb
+              - nbs/experiments/stels_counts.ipynb
+              - nbs/experiments/stels_priors.ipynb
+              - nbs/experiments/stels_recognition.ipynb
+              - nbs/experiments/stels_readings.ipynb
+              - nbs/experiments/stels_regions.ipynb
+              - nbs/experiments/stels_defaults.ipynb
+              - nbs/experiments/stels_planted.ipynb
+              - nbs/experiments/grids_textons.ipynb
+              - nbs/experiments/grids_spectrum.ipynb
+              - nbs/experiments/grids_diagrams.ipynb
+              - nbs/experiments/grids_places.ipynb
+              - nbs/experiments/grids_sequences.ipynb
+              - nbs/experiments/grids_embedding.ipynb
+              - nbs/experiments/grids_sports.ipynb
+              - nbs/experiments/grids_datasets.ipynb
+              - nbs/experiments/grids_scenes.ipynb
+              - nbs/experiments/grids_fit.ipynb
+              - nbs/experiments/grids_planted.ipynb
       - section: Guides
         contents:
           - nbs/guides/images.ipynb

@@ -68,15 +68,16 @@ def show_image(axes: Any, image: Array, title: str = "", **options: Any) -> Any:
         image if image.ndim == 2 else image.clip(0, 1), interpolation="auto", **scale | options
     )
 
-# %% ../nbs/style.ipynb #caa618b1
+# %% ../nbs/style.ipynb #3fbee70f
 def _paste(images: Sequence[Array] | Array, slots: int) -> Array:
     height, width = np.max([image.shape[:2] for image in images], axis=0)
     pitch = width + 2 + round(width / 40)
     strip = np.ones((height + 2, slots * pitch, 3), np.float32)
     for slot, image in enumerate(images):
+        # Without a frame, white would vanish.
         framed = np.pad(
             np.atleast_3d(image).astype(np.float32), [(1, 1), (1, 1), (0, 0)], constant_values=0.8
-        )  # or white would vanish
+        )
         strip[: len(framed), slot * pitch :][:, : framed.shape[1]] = framed
     return strip
 

@@ -66,3 +66,11 @@ def test_the_tour_shows_its_figures_as_a_plain_script(tmp_path):
 
 def test_the_citation_names_this_release():
     assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == version("stel_nbs")
+
+
+def test_every_notebook_is_in_the_books_sidebar():
+    patterns = re.findall(
+        r"nbs/\S+\.ipynb", (ROOT / "_quarto.yml").read_text("utf-8").partition("sidebar:")[2]
+    )
+    listed = {path for pattern in patterns for path in ROOT.glob(pattern)}
+    assert {path for path in ROOT.glob("nbs/**/*.ipynb") if ".ipynb_checkpoints" not in path.parts} == listed

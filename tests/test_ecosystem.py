@@ -121,9 +121,8 @@ def test_importing_the_models_loads_no_plotting_or_notebook_tools():
 
 def test_with_nowhere_to_cache_compiled_code():
     script = "from stel_nbs import intersection_kernel; print(intersection_kernel([[1, 2]], [[2, 1]]))"
-    environment = os.environ | {
-        "NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"
-    }  # which serves no module
+    # This locator serves no module.
+    environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     assert (
         subprocess.check_output([sys.executable, "-c", script], text=True, env=environment).strip()
         == "[[2.]]"

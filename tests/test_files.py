@@ -358,8 +358,7 @@ def test_a_video_is_turned_as_a_player_turns_it(matrix, shown, tmp_path):
 def test_a_time_lapse_of_one_frame_a_second(name, codec, pixels, tmp_path):
     white = 4095 if codec == "ffv1" else 65535
     with av.open(str(tmp_path / name), "w") as video:
-        stream = video.add_stream(codec, 1, width=48, height=32)
-        stream.pix_fmt = pixels
+        stream = video.add_stream(codec, 1, width=48, height=32, pix_fmt=pixels)
         for number in range(5):
             frame = av.VideoFrame.from_ndarray(np.full((32, 48), white * number // 4, np.uint16), "gray16le")
             video.mux(stream.encode(frame))
@@ -367,6 +366,18 @@ def test_a_time_lapse_of_one_frame_a_second(name, codec, pixels, tmp_path):
     np.testing.assert_allclose(
         load_images(tmp_path / name, (1, 1), grey=True).images.ravel(), np.arange(5) / 4, atol=0.02
     )
+
+
+def test_a_title_that_is_not_utf8(tmp_path):
+    with av.open(str(tmp_path / "clip.avi"), "w") as video:
+        video.metadata["title"] = "holiday"
+        stream = video.add_stream("mpeg4", 10, width=48, height=32)
+        video.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((32, 48), np.uint8), "gray")))
+        video.mux(stream.encode())
+    stored = (tmp_path / "clip.avi").read_bytes()
+    assert b"holiday" in stored
+    (tmp_path / "clip.avi").write_bytes(stored.replace(b"holiday", b"f\xeate d\xe9"))
+    assert len(load_images(tmp_path / "clip.avi").images) == 1
 
 
 def test_names_that_are_not_text(tmp_path, levels):

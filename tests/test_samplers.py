@@ -61,9 +61,8 @@ def test_samples_match_the_enumerated_posterior(sampler, shape, gamma, rng):
     )
     visits = np.zeros(len(exact))
     for _ in range(20_000):
-        chain.sweep(
-            15 if sampler == "blocked" else 2
-        )  # on so few pixels, palettes make the blocked chain sticky
+        # On so few pixels, palettes make the blocked chain sticky.
+        chain.sweep(15 if sampler == "blocked" else 2)
         visits[np.ravel_multi_index(chain.labels.ravel(), [len(gamma)] * chain.labels.size)] += 1
     assert np.abs(exact - visits / visits.sum()).sum() / 2 < 0.035
 

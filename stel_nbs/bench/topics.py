@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['N_TOPICS', 'PRIORS', 'SLACKS', 'LADDER', 'MOST_SECONDS', 'Trainer', 'Checkpoint', 'topic_rows']
 
-# %% ../../nbs/bench/topics.ipynb #ffc0d7ba
+# %% ../../nbs/bench/topics.ipynb #47856f14
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -56,9 +56,8 @@ def _tomotopy(counts: Any, prior: float, ladder: Sequence[int]) -> Iterator[tupl
     for n_more in np.diff([0, *ladder]).tolist():
         elapsed += seconds(partial(model.train, n_more, workers=1))
         learnt = np.array([model.get_topic_word_dist(topic) for topic in range(N_TOPICS)])
-        topics = learnt.min(axis=1, keepdims=True).repeat(
-            counts.shape[1], axis=1
-        )  # unseen words get the prior
+        # Unseen words get the prior.
+        topics = learnt.min(axis=1, keepdims=True).repeat(counts.shape[1], axis=1)
         topics[:, list(map(int, model.used_vocabs))] = learnt
         yield topics, elapsed
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_links']
 
-# %% ../../nbs/book/links.ipynb #4376a53d
+# %% ../../nbs/book/links.ipynb #8fd3db04
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -44,6 +44,7 @@ def check_links(book: str | Path) -> None:
                     and target.suffix not in (".ipynb", ".qmd", ".md")
                     and (target not in pages or unquote(url.fragment) in pages[target].anchors)
                 )
-            broken += [f"{path}: {link}"] * (not sound)
+            if not sound:
+                broken.append(f"{path}: {link}")
     if broken or not pages:
         raise ValueError("\n".join(["Broken links:", *broken]) if pages else f"{book} holds no pages.")

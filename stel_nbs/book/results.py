@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RESULTS', 'Record', 'publish', 'markdown_table', 'item_paragraphs', 'data_sentence', 'pages', 'write_pages']
 
-# %% ../../nbs/book/results.ipynb #e5364d8c
+# %% ../../nbs/book/results.ipynb #458d031c
 import re
 import shutil
 from collections import Counter
@@ -28,7 +28,8 @@ def publish(run: str | Path) -> None:
     "Replace the published results of each experiment that finished in the folder `run`."
     for record in read_records(Path(run)):
         if not record.keys() & {"skipped", "failed"}:
-            shutil.rmtree(folder := RESULTS / record["name"], ignore_errors=True)
+            folder = RESULTS / record["name"]
+            shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             for name in [RECORD, *(item["file"] for item in record["items"] if not item.get("photographs"))]:
                 shutil.copyfile(Path(run, record["name"], name), folder / name)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'Overwrite', 'Skip', 'Bits', 'Seed', 'Size', 'reproduce', 'segment', 'map_', 'bench', 'main']
 
-# %% ../../nbs/commands/cli.ipynb #fa6e508c
+# %% ../../nbs/commands/cli.ipynb #115d09d4
 import io
 import sys
 from pathlib import Path
@@ -70,7 +70,9 @@ def reproduce(
     words = list(names or [])
     given = {}
     while "-p" in words:  # typer has no repeated option with two values
-        if len(pair := words[(at := words.index("-p")) + 1 : at + 3]) < 2:
+        at = words.index("-p")
+        pair = words[at + 1 : at + 3]
+        if len(pair) < 2:
             raise ValueError("-p needs a key and a value.")
         given[pair[0]] = pair[1]
         words[at : at + 3] = []

@@ -35,21 +35,23 @@ def layer_probabilities(parts: Array, H: Array, columns: Array) -> Array:
     joint = parts.reshape(len(parts), -1) @ H[:, columns]
     return joint / joint.sum(axis=0)
 
-# %% ../../nbs/grids/layers.ipynb #44dcd136
+# %% ../../nbs/grids/layers.ipynb #0a2953a8
 class Layers(NamedTuple):
     """What a componential grid's `layers` says of T word maps. The heaviest layer comes first.
 
     Attributes
     ----------
-    probabilities : array (T, layers, height, width)
+    probabilities : array of shape (T, layers, height, width)
         Of each layer at each pixel.
-    weights : array (T, layers)
+    labels : integer array of shape (T, height, width)
+        Each pixel's most probable layer.
+    weights : array of shape (T, layers)
         Each layer's share of θ.
-    surprise : array (T, height, width)
+    surprise : array of shape (T, height, width)
         Minus the log probability of each pixel under the first layer.
-    cells : integer array (T, layers, height, width)
+    cells : integer array of shape (T, layers, height, width)
         The cell that each layer puts under each pixel, numbered row after row.
-    pi : array (rows, columns, Z)
+    pi : array of shape (rows, columns, Z)
         The grid.
 
     Examples
@@ -78,7 +80,7 @@ class Layers(NamedTuple):
 
         Parameters
         ----------
-        colours : array (Z, channels)
+        colours : array of shape (Z, channels)
             What each word looks like.
         """
         painted = (self.pi @ colours).reshape(-1, colours.shape[1])

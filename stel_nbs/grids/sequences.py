@@ -13,13 +13,13 @@ from scipy.special import softmax
 
 from ..typing import Array
 
-# %% ../../nbs/grids/sequences.ipynb #c54a662e
+# %% ../../nbs/grids/sequences.ipynb #8b557a32
 def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: float = 0.1) -> Array:
     """The probabilities of moving between places, from one frame to the next.
 
     Parameters
     ----------
-    sequences : list of integer arrays (frames,)
+    sequences : list of integer arrays of shape (frames,)
         The place of each frame, numbered from 0.
     n_places : int
         The number of places.
@@ -28,7 +28,7 @@ def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: fl
 
     Returns
     -------
-    array (places, places)
+    array of shape (places, places)
         A: each row is the distribution of the next place.
 
     Examples
@@ -44,22 +44,22 @@ def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: fl
         np.add.at(counts, (places[:-1], places[1:]), 1)
     return counts / counts.sum(axis=1, keepdims=True)
 
-# %% ../../nbs/grids/sequences.ipynb #e8ad4a49
+# %% ../../nbs/grids/sequences.ipynb #bc19b01d
 def filter_places(log_likelihoods: Array, transitions: Array, beta: float = 1.0) -> Array:
     """The belief about the present place, after each frame of a sequence.
 
     Parameters
     ----------
-    log_likelihoods : array (T, places)
+    log_likelihoods : array of shape (T, places)
         Of the frames in order, such as `GridClassifier.class_scores` gives.
-    transitions : array (places, places)
+    transitions : array of shape (places, places)
         A, from `count_transitions`.
     beta : float
         The exponent on the likelihoods. Choose it on training sequences.
 
     Returns
     -------
-    array (T, places)
+    array of shape (T, places)
         Each row sums to one.
 
     Examples

@@ -63,15 +63,15 @@ def rainbow(
     X = rng.multinomial(length, window_means(pi, U)[windows].mean(axis=1))
     return Rainbow(X, pi, U, hsv2rgb(np.c_[hues, np.full((24, 2), 0.9)]))
 
-# %% ../../nbs/grids/synthetic.ipynb #fea15f61
+# %% ../../nbs/grids/synthetic.ipynb #dd5e8a9e
 class Crops(NamedTuple):
     """Shuffled crops of a word map.
 
     Attributes
     ----------
-    words : integer array (T, side, side)
+    words : integer array of shape (T, side, side)
         The crops.
-    places : integer array (T, 2)
+    places : integer array of shape (T, 2)
         The (row, column) that each had on the lattice of crops.
 
     Examples
@@ -90,7 +90,7 @@ def shuffled_crops(words: Array, side: int, step: int, random_state: int | None 
 
     Parameters
     ----------
-    words : integer array (height, width)
+    words : integer array of shape (height, width)
         One image's words.
     side : int
         A crop's height and width.
@@ -126,7 +126,7 @@ def neighbours_in_place(weights: Array, grid: tuple[int, int], places: Array, ce
     half = np.array(grid) / 2
     return float((np.abs((errors + half) % grid - half).max(axis=1) <= 1).mean())
 
-# %% ../../nbs/grids/synthetic.ipynb #b1af2ed3
+# %% ../../nbs/grids/synthetic.ipynb #89e32105
 class SpriteVideo(NamedTuple):
     "`words` (T, height, width), each pixel's true layer in `layers` (0 is the background), and the words' `colours`."
 
@@ -164,7 +164,8 @@ def sprite_video(n_frames: int = 120, random_state: int | None = None) -> Sprite
         (np.hypot(y, x) < 4.6, 8 + (np.hypot(y, x) < 2)),
         (np.maximum(abs(y), abs(x)) < 4, 10 + (y * x > 0)),
     ]
-    words, layers = np.zeros((2, n_frames, 24, 32), int)
+    words = np.zeros((n_frames, 24, 32), int)
+    layers = np.zeros_like(words)
     for t in range(n_frames):
         top, left = rng.integers([9, 13])
         words[t] = background[top : top + 24, left : left + 32]

@@ -28,7 +28,7 @@ def plot_leads(axes: Any, differences: pd.DataFrame, label: str) -> None:
     axes.set_yticks(rows, differences.columns, fontsize=11)
     axes.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
 
-# %% ../../nbs/reproduce/charts.ipynb #0ee1a07b
+# %% ../../nbs/reproduce/charts.ipynb #643e8628
 LOOKS: dict[str, dict[str, str]] = {
     "CCG": {"color": COLOURS[0], "marker": "o"},
     "CG": {"color": COLOURS[1], "marker": "s"},
@@ -50,5 +50,6 @@ def plot_capacity(axes: Any, tried: pd.DataFrame, levels: pd.Series, title: str)
     for method, level in levels.items():
         axes.axhline(level, label=method, linewidth=1.5, **LOOKS[method])
     axes.set(xscale="log", xlabel="capacity κ (for LDA, topics)", ylabel="test accuracy (%)", title=title)
-    axes.set_xticks(ticks := np.unique(tried["capacity"].round()), [f"{tick:.0f}" for tick in ticks])
+    ticks = np.unique(tried["capacity"].round())
+    axes.set_xticks(ticks, [f"{tick:.0f}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())

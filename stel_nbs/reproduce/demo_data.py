@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Named', 'photograph', 'digits', 'objects', 'motorbikes', 'walks', 'collages', 'scenes', 'pan']
 
-# %% ../../nbs/reproduce/demo_data.ipynb #06aedd23
+# %% ../../nbs/reproduce/demo_data.ipynb #94d6207c
 from functools import cache
 
 import numpy as np
@@ -31,7 +31,7 @@ def photograph(name: str) -> Array:
 
     Returns
     -------
-    array (H, W) or (H, W, 3)
+    array of shape (H, W) or (H, W, 3)
         In [0, 1].
 
     Examples
@@ -84,9 +84,8 @@ def motorbikes() -> Named:
     rng = np.random.default_rng(1)
     images = {}
     nearness = data.stereo_motorcycle()[2]
-    floor = np.nan_to_num(nearness[:, :40], posinf=0).max(
-        axis=1, keepdims=True
-    )  # the left edge sees only the room
+    # The left edge sees only the room.
+    floor = np.nan_to_num(nearness[:, :40], posinf=0).max(axis=1, keepdims=True)
     is_bike = median_filter(np.nan_to_num(nearness, posinf=0) > np.maximum(floor + 4, 33), 7)[..., None]
     paints = VisualWords(5, random_state=0).fit([photograph("motorcycle")[is_bike[..., 0]][None]])
     materials = median_filter(paints.word_maps([photograph("motorcycle")])[0], 9)

@@ -40,7 +40,7 @@ _LIBRARIES = (
     "pillow",
 )
 
-# %% ../../nbs/reproduce/experiment.ipynb #a7350452
+# %% ../../nbs/reproduce/experiment.ipynb #87972b5e
 def model_sources() -> list[Path]:
     "The package's files that can change a fit: all but those that run, draw and report."
     outer = {"reproduce", "bench", "book", "commands", "tasks", "style.py", "plots.py", "_modidx.py"}
@@ -112,9 +112,8 @@ class Experiment:
 
                 stack.enter_context(Client(self.scheduler))
             stack.enter_context(warnings.catch_warnings())
-            warnings.filterwarnings(
-                "ignore", "A worker stopped"
-            )  # joblib replaces a worker that has grown, harmlessly
+            # joblib replaces a worker that has grown, harmlessly.
+            warnings.filterwarnings("ignore", "A worker stopped")
             stack.enter_context(joblib.parallel_config("dask" if self.scheduler else self.settings.backend))
             results = joblib.Parallel(self.settings.n_jobs, return_as="generator", batch_size=1)(calls)
             progress = tqdm(
@@ -141,9 +140,8 @@ class Experiment:
 
     def table(self, table: pd.DataFrame, name: str, caption: str, shown: bool = True) -> pd.DataFrame:
         "Save a table as CSV. A long one that is not `shown` is only linked from the index."
-        as_text = table.replace(
-            r"^([=+@\t\r-])", r"'\1", regex=True
-        )  # or a spreadsheet would run a class's name
+        # Unquoted, a class's name could be run by a spreadsheet.
+        as_text = table.replace(r"^([=+@\t\r-])", r"'\1", regex=True)
         self._files[f"{name}.csv"] = as_text.to_csv(index=False).encode(errors="backslashreplace")
         self.record["items"].append({"file": f"{name}.csv", "caption": caption, "shown": shown})
         print(caption)

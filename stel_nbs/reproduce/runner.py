@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reproduce']
 
-# %% ../../nbs/reproduce/runner.ipynb #b50785b6
+# %% ../../nbs/reproduce/runner.ipynb #a8047c89
 import os
 import sys
 import time
@@ -101,9 +101,8 @@ def reproduce(
     problems = {}
     out = out.expanduser()
     check_destination(out)
-    os.environ.setdefault(
-        "PYTHONWARNINGS", "ignore:IProgress not found"
-    )  # pooch looks for widgets, which we never use
+    # pooch looks for widgets, which we never use.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:IProgress not found")
     common = {"profile": profile, "data": data and str(data), "out": str(out), "scheduler": scheduler}
     for number, (name, parameters) in enumerate(plan.items(), 1):
         print(f"[{number}/{len(plan)}] {name}: {title_of(name)}", flush=True)

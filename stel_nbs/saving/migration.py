@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['from_format_1']
 
-# %% ../../nbs/saving/migration.ipynb #8ad40f1c
+# %% ../../nbs/saving/migration.ipynb #e87d8bce
 from typing import Any
 
 import numpy as np
@@ -39,10 +39,11 @@ def _missing(parameters: dict[str, Any], fitted: dict[str, Any]) -> dict[str, An
         return {"channels": all_channels(len(prior.mean)), "units": units_expected(prior)}
     if "centres" in fitted:
         units = units_of(fitted["centres"])
+        # Centres are averages.
         return {
             "are_pixels": True,
             "units": units._replace(largest=3 * units.largest),
-        }  # centres are averages
+        }
     if "pi" in fitted:
         pseudocount = parameters["pseudocount"]
         n_tokens = np.sum(fitted["cell_mass"], dtype=float) - pseudocount * fitted["pi"].size

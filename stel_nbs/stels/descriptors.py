@@ -14,22 +14,22 @@ from ..limits import check_count
 from ..typing import Array
 from ..vision.pooling import as_word_maps
 
-# %% ../../nbs/stels/descriptors.ipynb #8abe1d07
+# %% ../../nbs/stels/descriptors.ipynb #27c35e3e
 def stel_descriptors(word_maps: Sequence[Array] | Array, stels: Array, n_words: int) -> Array:
     """Each image's histograms of words, one for each stel.
 
     Parameters
     ----------
-    word_maps : integer array (M, H, W)
+    word_maps : integer array of shape (M, H, W)
         The word at each pixel, from `VisualWords.word_maps`.
-    stels : array (S, H, W)
+    stels : array of shape (S, H, W)
         The maps, such as a model's `stels_`.
     n_words : int
         V, the size of the vocabulary.
 
     Returns
     -------
-    array (M, S × V)
+    array of shape (M, S × V)
         Stel after stel. A row sums to one if the maps do at each pixel.
 
     Examples

@@ -18,13 +18,12 @@ from ..typing import Array
 
 IN_USE = 0.02  # the share of the pixels that Eq. 18 asks of a stel
 
-# %% ../../nbs/stels/merging.ipynb #0bf21e07
+# %% ../../nbs/stels/merging.ipynb #3986bfdd
 def icl(pixels: Array, labels: Array, prior: NormalInverseWishart) -> float:
     "The integrated completed log-likelihood of `labels` (M, N)."
     moments, counts = summarise(pixels, labels, labels.max() + 1, prior)
-    gamma = fit_gamma(
-        counts, np.full(len(counts), 0.05), n_steps=50
-    )  # near enough to the best for a comparison
+    # Fifty steps come near enough to the best γ for a comparison.
+    gamma = fit_gamma(counts, np.full(len(counts), 0.05), n_steps=50)
     return log_evidence(prior, moments).sum() + log_polya(counts, gamma)
 
 

@@ -14,19 +14,19 @@ from ..limits import check_number
 from .model import Palette
 from ..typing import Array
 
-# %% ../../nbs/stels/niw.ipynb #98bc94b6
+# %% ../../nbs/stels/niw.ipynb #751003ad
 class NormalInverseWishart(NamedTuple):
     """The prior on a stel's colours, for a stel model's `colour_prior`.
 
     Attributes
     ----------
-    mean : float or array (D,)
+    mean : float or array of shape (D,)
         μ₀, the colour that a stel is expected to have.
     kappa : float
         κ₀ > 0, how many pixels that expectation is worth.
     dof : float
         ν₀ > D − 1, how many pixels `scale` is worth.
-    scale : float, array (D,) or array (D, D)
+    scale : float, or array of shape (D,) or (D, D)
         Λ₀, their scatter: a multiple of the identity, a diagonal, or the whole matrix.
 
     Examples

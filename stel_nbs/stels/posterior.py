@@ -21,13 +21,13 @@ def _samples_at(model: Any, pixel: tuple[int, int]) -> Array:
         raise ValueError("This needs the samples: fit the model with keep_samples=True.")
     return model.samples_[:, :, pixel[0], pixel[1]]
 
-# %% ../../nbs/stels/posterior.ipynb #20d0b497
+# %% ../../nbs/stels/posterior.ipynb #a835725a
 class DirichletMixture(NamedTuple):
     """An equal mixture of Dirichlets: the posterior of θ at one pixel.
 
     Attributes
     ----------
-    concentrations : array (J, S)
+    concentrations : array of shape (J, S)
         γ + η, for each sample.
 
     Examples
@@ -51,7 +51,7 @@ class DirichletMixture(NamedTuple):
         ----------
         stel : int
             Its number.
-        thetas : array (points,)
+        thetas : array of shape (points,)
             Values of θ, between 0 and 1.
         """
         own = self.concentrations[:, [stel]]
@@ -86,7 +86,7 @@ def dirichlet_mixture(model: Any, pixel: tuple[int, int]) -> DirichletMixture:
     counts = (_samples_at(model, pixel)[..., None] == np.arange(model.n_stels_)).sum(axis=1)
     return DirichletMixture(counts + model.gamma_)
 
-# %% ../../nbs/stels/posterior.ipynb #db422062
+# %% ../../nbs/stels/posterior.ipynb #0b626e8d
 def co_assignment(model: Any, pixel: tuple[int, int]) -> Array:
     """The probability that each pixel has the same label as `pixel`, in a training image.
 
@@ -99,7 +99,7 @@ def co_assignment(model: Any, pixel: tuple[int, int]) -> Array:
 
     Returns
     -------
-    array (H, W)
+    array of shape (H, W)
         The share of images and samples in which the two agree.
 
     Examples

@@ -6,7 +6,7 @@
 __all__ = ['holds_pixels', 'as_float', 'check_channels_last', 'as_picture', 'to_grey', 'to_colour', 'to_bytes', 'resize',
            'as_images']
 
-# %% ../../nbs/vision/arrays.ipynb #4a9f9a31
+# %% ../../nbs/vision/arrays.ipynb #6a2fdfda
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -95,14 +95,14 @@ def resize(picture: Array, size: Sequence[int]) -> Array:
 
     Parameters
     ----------
-    picture : array (H, W) or (H, W, D)
+    picture : array of shape (H, W) or (H, W, D)
         A picture, or a map of features.
     size : (int, int)
         The new rows and columns.
 
     Returns
     -------
-    array (rows, columns) or (rows, columns, D)
+    array of shape (rows, columns) or (rows, columns, D)
         The resized copy.
 
     Examples

@@ -138,7 +138,7 @@ def read_image(path: str | Path) -> Array:
     ((_, picture),) = Collection(path).read()
     return picture
 
-# %% ../../nbs/vision/images.ipynb #936d9692
+# %% ../../nbs/vision/images.ipynb #6f0da594
 class _Labelled(NamedTuple):
     images: Sequence[Array] | Array
     filenames: list[str]
@@ -151,12 +151,12 @@ class ImageSet(_Labelled):
 
     Attributes
     ----------
-    images : array (M, H, W, 3), or list
+    images : array of shape (M, H, W, 3), or list
         Float32 in [0, 1], without the last axis if grey. One array if a `size` was given, and otherwise
         a list.
     filenames : list of str
         Each image's path below the folder.
-    target : integer array (M,), or None
+    target : integer array of shape (M,), or None
         Each image's class, as an index into `target_names`. None if there are no class folders.
     target_names : list of str
         The class folders.

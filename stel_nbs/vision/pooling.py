@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['section_edges', 'section_map', 'as_word_map', 'as_word_maps', 'bags_of', 'pyramid_descriptors']
 
-# %% ../../nbs/vision/pooling.ipynb #9c428d56
+# %% ../../nbs/vision/pooling.ipynb #842171fd
 from collections.abc import Sequence
 from typing import Any
 
@@ -61,7 +61,7 @@ def bags_of(word_maps: Sequence[Array] | Array, n_words: int, tessellation: Any 
 
     Parameters
     ----------
-    word_maps : list of integer arrays (H, W)
+    word_maps : list of integer arrays of shape (H, W)
         Each image's words, from `VisualWords.word_maps`. Their shapes may differ.
     n_words : int
         Z.
@@ -70,7 +70,7 @@ def bags_of(word_maps: Sequence[Array] | Array, n_words: int, tessellation: Any 
 
     Returns
     -------
-    sparse array (T, sections × Z)
+    sparse array of shape (T, sections × Z)
         Section after section, in row order.
 
     Examples
@@ -92,13 +92,13 @@ def bags_of(word_maps: Sequence[Array] | Array, n_words: int, tessellation: Any 
     counts.sum_duplicates()
     return counts
 
-# %% ../../nbs/vision/pooling.ipynb #05ca1a8d
+# %% ../../nbs/vision/pooling.ipynb #d9bde0f9
 def pyramid_descriptors(word_maps: Sequence[Array] | Array, n_words: int, n_levels: int) -> Array:
     """A spatial pyramid: histograms over the whole image, its quarters, their quarters and so on.
 
     Parameters
     ----------
-    word_maps : list of integer arrays (H, W)
+    word_maps : list of integer arrays of shape (H, W)
         Each image's words, from `VisualWords.word_maps`. Their shapes may differ.
     n_words : int
         Z.
@@ -107,7 +107,7 @@ def pyramid_descriptors(word_maps: Sequence[Array] | Array, n_words: int, n_leve
 
     Returns
     -------
-    array (T, Z × (1 + 4 + …))
+    array of shape (T, Z × (1 + 4 + …))
         A row for each image, which sums to one.
 
     Examples

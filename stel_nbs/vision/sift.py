@@ -50,15 +50,14 @@ def _cell_histograms(strength: Array, angle: Array, ys: Array, xs: Array, cell: 
             store(cells, (row, column, 0), summed)
     return cells
 
-# %% ../../nbs/vision/sift.ipynb #3e622336
+# %% ../../nbs/vision/sift.ipynb #b59b98b0
 _FAINT = 0.01  # the length of the raw descriptor of a patch with barely visible edges
 
 
 @kernel
 def _read_patches(cells: Array, rows: Array, columns: Array) -> Array:
-    flat = np.empty(
-        (len(rows) * len(columns) + 1, 128), np.float32
-    )  # a spare row for the last store to spill into
+    # A spare row for the last store to spill into.
+    flat = np.empty((len(rows) * len(columns) + 1, 128), np.float32)
     for patch in range(len(flat) - 1):
         row, column = divmod(patch, len(columns))
         for cell in range(16):

@@ -21,7 +21,7 @@ from ..compiled.lanes import WIDTH, lane_zeros, load, minimum, splat, total
 from ..limits import require_memory
 from ..typing import Array
 
-# %% ../../nbs/vision/svm.ipynb #de8575fe
+# %% ../../nbs/vision/svm.ipynb #9817995d
 _ROWS = 64
 _STRETCH = 1024
 
@@ -71,16 +71,16 @@ def intersection_kernel(A: Any, B: Any = None, n_jobs: int | None = None) -> Arr
 
     Parameters
     ----------
-    A : matrix (rows of A, bins)
+    A : matrix of shape (rows of A, bins)
         Dense or sparse.
-    B : matrix (rows of B, bins), optional
+    B : matrix of shape (rows of B, bins), optional
         By default, `A`.
     n_jobs : int, optional
         The number of threads; −1 for all cores.
 
     Returns
     -------
-    array (rows of A, rows of B)
+    array of shape (rows of A, rows of B)
         For an SVM with `kernel="precomputed"`.
 
     Examples

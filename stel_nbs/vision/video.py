@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_frames']
 
-# %% ../../nbs/vision/video.ipynb #579eef24
+# %% ../../nbs/vision/video.ipynb #9844dd5d
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -68,9 +68,7 @@ def read_frames(path: Path) -> Iterator[tuple[int, Array]]:
         start = file.peek(8)
         stated_size = int.from_bytes(start[4:8], "little") if start[:4] == b"RIFF" else 0
         try:
-            with av.open(
-                file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace"
-            ) as video:
+            with av.open(file, "r", options={"protocol_whitelist": "none"}) as video:
                 for levels in _play(video):
                     yield n_frames, levels
                     n_frames += 1

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VisualWords', 'mean_patches']
 
-# %% ../../nbs/vision/words.ipynb #4bb70bd7
+# %% ../../nbs/vision/words.ipynb #65167ad6
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self
@@ -47,7 +47,7 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     Attributes
     ----------
-    centres_ : array (Z, F)
+    centres_ : array of shape (Z, F)
         The words.
     are_pixels_ : bool
         Whether the descriptors were pixels, whose whole numbers are scaled to [0, 1].
@@ -162,7 +162,7 @@ def _cluster(sample: Array, n_words: int, rng: np.random.Generator) -> Array:
     ):
         return KMeans(n_words, init=seeds, max_iter=10).fit(sample).cluster_centers_
 
-# %% ../../nbs/vision/words.ipynb #35c3be0f
+# %% ../../nbs/vision/words.ipynb #99ba6e47
 def mean_patches(
     sift: DenseSift, images: Sequence[Array] | Array, word_maps: Sequence[Array], n_words: int
 ) -> Array:
@@ -174,14 +174,14 @@ def mean_patches(
         The one that described the images. It must not pad.
     images : list of arrays
         The images.
-    word_maps : list of integer arrays (rows, columns)
+    word_maps : list of integer arrays of shape (rows, columns)
         Their words.
     n_words : int
         Z.
 
     Returns
     -------
-    array (Z, side, side)
+    array of shape (Z, side, side)
         A grey patch for each word.
 
     Examples

@@ -90,7 +90,7 @@ def _update_rows(theta: Array, matched: Array, real: Array, alpha: float) -> tup
         n_live += len(live)
     return log_prior, n_live
 
-# %% ../../../nbs/grids/fast/componential.ipynb #874c6183
+# %% ../../../nbs/grids/fast/componential.ipynb #092affa0
 class Mixtures:
     "Some `bags` and their weights `theta` (T, span), which start uniform."
 
@@ -120,7 +120,8 @@ class Mixtures:
                 _sparse_step(table.ravel(), rows, bags.room, self.theta[run], real, self.alpha, sums.ravel())
                 for run, rows in bags.stretches()
             ]
-            objective, n_live = map(sum, zip((0, 0), *parts))
+            objective = sum(gained for gained, _ in parts)
+            n_live = sum(alive for _, alive in parts)
         self.live_share = n_live * WIDTH / max(1, self.theta.size)
         return Expectation(sums, objective)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Learner', 'shards_of', 'random_pi', 'anneal_learner']
 
-# %% ../../../nbs/grids/fast/learning.ipynb #a6c4fae7
+# %% ../../../nbs/grids/fast/learning.ipynb #a51c7205
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -15,7 +15,6 @@ import numpy as np
 from ...compiled.elementary import LN2, log2
 from ...compiled.kernels import ParallelMap, kernel
 from ...compiled.lanes import WIDTH, lane_copy, lane_zeros, load, maximum, splat, store, total
-from ..counting_grid import random_grid
 from .counting_grid import Expectation, counting_sums, log2_table
 from .products import Bags
 from .table import Geometry, fill_table, spread_planes
@@ -114,11 +113,12 @@ def shards_of(counts: Any, geometry: Geometry) -> list[Bags]:
     edges = np.unique(np.linspace(0, counts.shape[0], n_shards + 1).astype(int))
     return [Bags(counts[first:last], geometry) for first, last in zip(edges, edges[1:])]
 
-# %% ../../../nbs/grids/fast/learning.ipynb #e9394e5a
+# %% ../../../nbs/grids/fast/learning.ipynb #e2682c48
 def random_pi(counts: Any, geometry: Geometry, rng: np.random.Generator) -> Array:
-    "`random_grid` for a CSR matrix of bags, as (rows, columns, Z)."
-    totals = np.bincount(counts.indices % geometry.n_words, counts.data, geometry.n_words)
-    return random_grid(totals, geometry.n_cells, rng).reshape(*geometry.grid, -1)
+    "`random_grid` for a CSR matrix of bags, as (rows, columns, Z). A `Learner` will scale its cells."
+    totals = np.bincount(counts.indices % geometry.n_words, counts.data, geometry.n_words) + 1
+    noise = rng.random((*geometry.grid, geometry.n_words), np.float32) + 0.5
+    return noise * (totals / totals.sum()).astype(np.float32)
 
 
 def anneal_learner(learner: Learner, shards: list[Bags], schedule: Iterable[float]) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GridClassifier']
 
-# %% ../../../nbs/grids/models/classifier.ipynb #4fe81e7c
+# %% ../../../nbs/grids/models/classifier.ipynb #02e55d5e
 from typing import Any, Self
 
 import numpy as np
@@ -68,17 +68,17 @@ class GridClassifier(ClassifierMixin, Estimator):
 
     Attributes
     ----------
-    classes_ : array (classes,)
+    classes_ : array of shape (classes,)
         The labels, sorted.
     models_ : list
         The fitted models: one for each class, or one in all.
     n_steps_ : int
         For "pooled", the `n_steps` that it was fitted with.
-    features_ : array (T, L)
+    features_ : array of shape (T, L)
         For "pooled", what the SVMs saw of each training bag.
-    weights_ : array (classes, T)
+    weights_ : array of shape (classes, T)
         For "pooled", each SVM's weight on each training bag.
-    biases_ : array (classes,)
+    biases_ : array of shape (classes,)
         For "pooled", each SVM's bias.
 
     Examples

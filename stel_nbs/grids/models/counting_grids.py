@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CountingGrid', 'ComponentialCountingGrid']
 
-# %% ../../../nbs/grids/models/counting_grids.ipynb #b7470877
+# %% ../../../nbs/grids/models/counting_grids.ipynb #8e45a230
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -55,7 +55,7 @@ class CountingGrid(GridEstimator):
     pseudocount : float or str
         c, added to every word's count in every cell. "auto" is 0.05, or less where that would add more
         than a quarter to the data.
-    init : str or array (rows, columns, Z)
+    init : str or array of shape (rows, columns, Z)
         "annealed", "random", or the π to start from.
     max_iter : int
         The most iterations, after the start.
@@ -70,15 +70,17 @@ class CountingGrid(GridEstimator):
 
     Attributes
     ----------
-    pi_ : array (rows, columns, Z)
+    pi_ : array of shape (rows, columns, Z)
         The grid π.
+    components_ : array of shape (L, sections × Z)
+        H: row l is the mean of the window whose top left corner is cell l.
     window_, tessellation_ : (int, int)
         The sizes that it was fitted with.
     pseudocount_ : float
         The c that was used.
     unit_ : float
         The weight in X that counts as one word: 1 for counts, the mean entry for smaller weights.
-    history_ : array (n_iter_,)
+    history_ : array of shape (n_iter_,)
         The objective before each iteration of `fit`. It never falls, but for rounding.
     n_iter_ : int
         The iterations that `fit` ran.
@@ -86,7 +88,7 @@ class CountingGrid(GridEstimator):
         The words seen so far.
     n_batches_ : int
         The batches seen so far.
-    cell_mass_ : array (L,)
+    cell_mass_ : array of shape (L,)
         The expected words behind each cell, which `partial_fit` builds on.
 
     Examples
@@ -133,7 +135,7 @@ class CountingGrid(GridEstimator):
     def _placer(self, table: Array) -> Callable[[Bags], tuple[Array, Array]]:
         return partial(locate, logs=log2_table(table))
 
-# %% ../../../nbs/grids/models/counting_grids.ipynb #d5c1cf7f
+# %% ../../../nbs/grids/models/counting_grids.ipynb #09b3d090
 class ComponentialCountingGrid(GridEstimator):
     """The componential counting grid (CCG): each word of a bag picks its own window. With `window=(1, 1)` it is LDA.
 
@@ -153,7 +155,7 @@ class ComponentialCountingGrid(GridEstimator):
     pseudocount : float or str
         c, added to every word's count in every cell. "auto" is 0.05, or less where that would add more
         than a quarter to the data.
-    init : str or array (rows, columns, Z)
+    init : str or array of shape (rows, columns, Z)
         "annealed", "random", or the π to start from.
     max_iter : int
         The most iterations, after the start.
@@ -168,15 +170,17 @@ class ComponentialCountingGrid(GridEstimator):
 
     Attributes
     ----------
-    pi_ : array (rows, columns, Z)
+    pi_ : array of shape (rows, columns, Z)
         The grid π.
+    components_ : array of shape (L, sections × Z)
+        H: row l is the mean of the window whose top left corner is cell l.
     window_, tessellation_ : (int, int)
         The sizes that it was fitted with.
     pseudocount_ : float
         The c that was used.
     unit_ : float
         The weight in X that counts as one word: 1 for counts, the mean entry for smaller weights.
-    history_ : array (n_iter_,)
+    history_ : array of shape (n_iter_,)
         The objective before each iteration of `fit`. It never falls, but for rounding.
     n_iter_ : int
         The iterations that `fit` ran.
@@ -184,7 +188,7 @@ class ComponentialCountingGrid(GridEstimator):
         The words seen so far.
     n_batches_ : int
         The batches seen so far.
-    cell_mass_ : array (L,)
+    cell_mass_ : array of shape (L,)
         The expected words behind each cell, which `partial_fit` builds on.
 
     Examples
@@ -261,9 +265,9 @@ class ComponentialCountingGrid(GridEstimator):
 
         Parameters
         ----------
-        X : matrix (T, sections × Z)
+        X : matrix of shape (T, sections × Z)
             The bags.
-        tags : matrix (T, V)
+        tags : matrix of shape (T, V)
             Each bag's counts of the V other words.
         n_iter : int
             The M-steps to take.
@@ -272,7 +276,7 @@ class ComponentialCountingGrid(GridEstimator):
 
         Returns
         -------
-        array (rows, columns, V)
+        array of shape (rows, columns, V)
             Each cell's distribution over the tags.
         """
         theta = np.asarray(self.transform(X))
@@ -298,7 +302,7 @@ class ComponentialCountingGrid(GridEstimator):
 
         Parameters
         ----------
-        words : integer array (T, height, width)
+        words : integer array of shape (T, height, width)
             Word maps, from `VisualWords.word_maps`.
         n_layers : int
             The last takes all that the others leave.

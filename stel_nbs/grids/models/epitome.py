@@ -15,7 +15,7 @@ from .counting_grids import ComponentialCountingGrid
 from ...typing import Array
 from ...vision.pooling import as_word_maps, bags_of
 
-# %% ../../../nbs/grids/models/epitome.ipynb #75746ed0
+# %% ../../../nbs/grids/models/epitome.ipynb #f8f205e0
 class LayeredEpitome(ComponentialCountingGrid):
     """The componential grid whose window is the image, with a section for every pixel.
 
@@ -32,7 +32,7 @@ class LayeredEpitome(ComponentialCountingGrid):
     pseudocount : float or str
         c, added to every word's count in every cell. "auto" is 0.05, or less where that would add more
         than a quarter to the data.
-    init : str or array (rows, columns, Z)
+    init : str or array of shape (rows, columns, Z)
         "annealed", "random", or the π to start from.
     max_iter : int
         The most iterations, after the start.
@@ -47,15 +47,17 @@ class LayeredEpitome(ComponentialCountingGrid):
 
     Attributes
     ----------
-    pi_ : array (rows, columns, Z)
+    pi_ : array of shape (rows, columns, Z)
         The grid π.
+    components_ : array of shape (L, sections × Z)
+        H: row l is the mean of the window whose top left corner is cell l.
     window_, tessellation_ : (int, int)
         The sizes that it was fitted with.
     pseudocount_ : float
         The c that was used.
     unit_ : float
         The weight in X that counts as one word: 1 for counts, the mean entry for smaller weights.
-    history_ : array (n_iter_,)
+    history_ : array of shape (n_iter_,)
         The objective before each iteration of `fit`. It never falls, but for rounding.
     n_iter_ : int
         The iterations that `fit` ran.
@@ -63,7 +65,7 @@ class LayeredEpitome(ComponentialCountingGrid):
         The words seen so far.
     n_batches_ : int
         The batches seen so far.
-    cell_mass_ : array (L,)
+    cell_mass_ : array of shape (L,)
         The expected words behind each cell, which `partial_fit` builds on.
 
     Examples

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['write_explorer']
 
-# %% ../../../nbs/grids/models/explorer.ipynb #4e4c03a7
+# %% ../../../nbs/grids/models/explorer.ipynb #372d151e
 import base64
 import io
 from collections.abc import Mapping, Sequence
@@ -54,7 +54,7 @@ def write_explorer(
     ----------
     model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
         A fitted model.
-    weights : array (T, L)
+    weights : array of shape (T, L)
         From `transform`.
     path : str or Path
         The page. Any file there is replaced.

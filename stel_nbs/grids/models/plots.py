@@ -6,7 +6,7 @@
 __all__ = ['plot_colours', 'paste_patches', 'plot_patches', 'plot_top_words', 'cell_shares', 'plot_windows', 'class_shares',
            'plot_classes']
 
-# %% ../../../nbs/grids/models/plots.ipynb #f26ee921
+# %% ../../../nbs/grids/models/plots.ipynb #80dfa6e5
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -35,7 +35,7 @@ def plot_colours(model: GridEstimator, colours: Array) -> Figure:
     ----------
     model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
         A fitted model.
-    colours : array (Z, 3)
+    colours : array of shape (Z, 3)
         Each word's RGB, such as `VisualWords.centres_`.
 
     Returns
@@ -58,12 +58,13 @@ def paste_patches(pi: Array, patches: Array, step: int) -> Array:
     "Each cell's top word as its patch (Z, side, side), `step` pixels apart; overlaps are averaged, round the torus."
     side = patches.shape[1]
     chosen = patches[pi.argmax(axis=2)]
-    canvas, layers = np.zeros((2, pi.shape[0] * step, pi.shape[1] * step))
+    canvas = np.zeros((pi.shape[0] * step, pi.shape[1] * step))
+    overlaps = np.zeros_like(canvas)
     for y, x in np.ndindex(side, side):
         place = np.s_[y % step :: step, x % step :: step]
         canvas[place] += np.roll(chosen[:, :, y, x], (y // step, x // step), (0, 1))
-        layers[place] += 1
-    pasted = canvas / np.maximum(layers, 1)
+        overlaps[place] += 1
+    pasted = canvas / np.maximum(overlaps, 1)
     low, high = np.quantile(pasted, [0.005, 0.995])
     return ((pasted - low) / (high - low or 1)).clip(0, 1)
 
@@ -75,7 +76,7 @@ def plot_patches(model: GridEstimator, patches: Array, step: int | None = None) 
     ----------
     model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
         A fitted model.
-    patches : array (Z, side, side)
+    patches : array of shape (Z, side, side)
         Each word's picture, from `mean_patches`.
     step : int, optional
         The pixels between cells. By default, half a patch.
@@ -104,7 +105,7 @@ def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Mapping[str
     ----------
     model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
         A fitted model.
-    vocabulary : list, dict or array (Z, side, side)
+    vocabulary : list, dict or array of shape (Z, side, side)
         The words in the order of the columns, a vectorizer's `vocabulary_`, or each word's patch.
 
     Returns
@@ -141,7 +142,7 @@ def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Mapping[str
     axes.set_axis_off()
     return figure
 
-# %% ../../../nbs/grids/models/plots.ipynb #b4eb4b36
+# %% ../../../nbs/grids/models/plots.ipynb #d58663fe
 def cell_shares(model: GridEstimator, weights: Array) -> Array:
     "From `weights` on the windows (…, L) to the share of words that each cell gives (…, rows, columns)."
     weights = np.asarray(weights)
@@ -159,7 +160,7 @@ def plot_windows(
     ----------
     model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
         A fitted model.
-    weights : array (L,)
+    weights : array of shape (L,)
         The bag's row of `transform`.
     background : array, optional
         A grey or RGB picture of the grid. By default, each cell's share of the bag.
@@ -214,9 +215,9 @@ def plot_classes(model: GridEstimator, weights: Array, y: Any, columns: int = 4)
     ----------
     model : CountingGrid, ComponentialCountingGrid or LayeredEpitome
         A fitted model.
-    weights : array (T, L)
+    weights : array of shape (T, L)
         From `transform`.
-    y : array (T,)
+    y : array of shape (T,)
         Each bag's class.
     columns : int
         The maps in a row.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StelModel']
 
-# %% ../../../nbs/stels/models/basic.ipynb #d22ea62f
+# %% ../../../nbs/stels/models/basic.ipynb #d8e9f462
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -61,9 +61,9 @@ class StelModel(StelEstimator):
 
     Attributes
     ----------
-    stels_ : array (S, H, W)
+    stels_ : array of shape (S, H, W)
         The maps, by falling mass: the share of training images that give each pixel to each stel.
-    theta_ : array (S, H, W)
+    theta_ : array of shape (S, H, W)
         The same maps smoothed by their prior, as used on new images.
     n_stels_ : int
         S.
@@ -75,9 +75,9 @@ class StelModel(StelEstimator):
         The map from the images' channels to those that were kept.
     units_ : Units
         The size of the training values, by which images in other units are refused.
-    history_ : array (iterations,)
+    history_ : array of shape (iterations,)
         The objective at each iteration.
-    held_out_ : array (candidates,)
+    held_out_ : array of shape (candidates,)
         With several candidates, each one's mean log-likelihood of the image left out.
 
     Examples

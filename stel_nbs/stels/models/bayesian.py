@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BayesianStelModel']
 
-# %% ../../../nbs/stels/models/bayesian.ipynb #a8b73a84
+# %% ../../../nbs/stels/models/bayesian.ipynb #702fed67
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -37,7 +37,7 @@ class BayesianStelModel(StelEstimator):
     ----------
     max_stels : int
         The number of stels to start from, up to 255.
-    gamma : float or array (max_stels,)
+    gamma : float or array of shape (max_stels,)
         γ, each stel's Dirichlet parameter. The smaller it is, the more the images must agree.
     colour_prior : NormalInverseWishart, optional
         The prior on a stel's colours. By default the paper's, scaled to the images.
@@ -60,9 +60,9 @@ class BayesianStelModel(StelEstimator):
 
     Attributes
     ----------
-    stels_ : array (S, H, W)
+    stels_ : array of shape (S, H, W)
         The maps, by falling mass: the share of training images that give each pixel to each stel.
-    theta_ : array (S, H, W)
+    theta_ : array of shape (S, H, W)
         The same maps smoothed by their prior, as used on new images.
     n_stels_ : int
         S.
@@ -74,17 +74,17 @@ class BayesianStelModel(StelEstimator):
         The map from the images' channels to those that were kept.
     units_ : Units
         The size of the training values, by which images in other units are refused.
-    gamma_ : array (S,)
+    gamma_ : array of shape (S,)
         The γ of the stels that were kept.
-    history_ : array (records,)
+    history_ : array of shape (records,)
         log p(X, Ξ) during the run. Long runs are thinned.
-    history_sweeps_ : array (records,)
+    history_sweeps_ : array of shape (records,)
         The sweep after which each of those was taken.
-    merge_scores_ : array (max_stels,)
+    merge_scores_ : array of shape (max_stels,)
         When merging, the score of 1, 2, … stels.
-    usage_ : array (max_stels + 1,)
+    usage_ : array of shape (max_stels + 1,)
         Entry k counts the pairs (image, recorded sample) in which k stels hold over 2% of the pixels.
-    samples_ : integer array (J, M, H, W)
+    samples_ : integer array of shape (J, M, H, W)
         With `keep_samples`, the labels Ξ. Labels from `n_stels_` on are stels that the threshold
         dropped.
 

@@ -156,7 +156,7 @@ class StelSvm(ClassifierMixin, Estimator):
         "The class with the highest decision value."
         return self.classes_[self.class_scores(words).argmax(axis=1)]
 
-# %% ../../../nbs/stels/models/classifier.ipynb #d1ff3dc1
+# %% ../../../nbs/stels/models/classifier.ipynb #62c44a2c
 class StelClassifier(ClassifierMixin, Estimator):
     """Object recognition from SIFT words pooled over each class's stels.
 
@@ -189,7 +189,7 @@ class StelClassifier(ClassifierMixin, Estimator):
 
     Attributes
     ----------
-    classes_ : array (classes,)
+    classes_ : array of shape (classes,)
         The labels, sorted.
     stel_models_ : list
         The fitted stel model of each class.

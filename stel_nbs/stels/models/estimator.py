@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Training', 'StelEstimator']
 
-# %% ../../../nbs/stels/models/estimator.ipynb #2297d8fb
+# %% ../../../nbs/stels/models/estimator.ipynb #dfd2ce15
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -141,9 +141,9 @@ class StelEstimator(Estimator):
 
         Returns
         -------
-        images : array (n_images, *image_shape_)
+        images : array of shape (n_images, *image_shape_)
             The images.
-        labels : integer array (n_images, H, W)
+        labels : integer array of shape (n_images, H, W)
             The stel of each pixel.
         """
         check_is_fitted(self, "stels_")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_stels', 'stel_colours', 'overlay', 'plot_segments', 'plot_overlays', 'plot_traces']
 
-# %% ../../../nbs/stels/models/plots.ipynb #cecb1d70
+# %% ../../../nbs/stels/models/plots.ipynb #b3a9f3da
 from collections.abc import Sequence
 from typing import Any
 
@@ -102,7 +102,7 @@ def plot_overlays(model: StelEstimator, images: Any, columns: int = 6) -> Figure
     ----------
     model : StelModel or BayesianStelModel
         A fitted model.
-    images : array (M, H, W) or (M, H, W, D)
+    images : array of shape (M, H, W) or (M, H, W, D)
         Of the shape that the model was fitted on.
     columns : int
         The images in a row.
