@@ -64,7 +64,7 @@ class NormalInverseWishart(NamedTuple):
         dof = check_number(self.dof, name, n_channels - 1, inclusive=False)
         return NormalInverseWishart(mean * np.ones(n_channels), kappa, dof, scale)
 
-# %% ../../nbs/stels/niw.ipynb #ee761050
+# %% ../../nbs/stels/niw.ipynb #eccdcbac
 def moments_of(prior: NormalInverseWishart) -> Array:
     "P₀ (D + 1, D + 1)."
     anchor = np.r_[1, prior.mean]
@@ -74,7 +74,7 @@ def moments_of(prior: NormalInverseWishart) -> Array:
 
 
 def pixel_moments(pixels: Array) -> Array:
-    "⟨x̃⟩ (…, D + 1, D + 1) for each of `pixels` (…, D)."
+    "x̃x̃ᵀ (…, D + 1, D + 1) for each of `pixels` (…, D)."
     extended = np.concatenate([np.ones((*pixels.shape[:-1], 1)), pixels], axis=-1)
     return extended[..., :, None] * extended[..., None, :]
 
