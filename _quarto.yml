@@ -10,6 +10,9 @@ project:
 execute:
   enabled: false  # the pages show their stored outputs
 
+filters:
+  - assets/book.lua
+
 format:
   html:
     toc: true
@@ -197,7 +200,7 @@ quartodoc:
   sections:  # the names of stel_nbs itself are loaded lazily, so they must be found dynamically
     - title: Stel models
       desc: >-
-        Names without a dot are imported from `stel_nbs` itself. Sizes are (rows, columns). The estimators follow scikit-learn, so they also have `get_params` and `set_params`, and work in pipelines. [Part 1](../stels/model.ipynb) derives these. There are M images of H × W pixels and D channels, and S stels.
+        Names without a dot are imported from `stel_nbs` itself. Sizes are (rows, columns). The estimators follow scikit-learn, so they work in pipelines and have its usual methods: `get_params` and `set_params`, `fit_transform` wherever there is a `transform`, and for a classifier a `score` that is its accuracy. [Part 1](../stels/model.ipynb) derives these. There are M images of H × W pixels and D channels, and S stels.
       contents:
         - {name: BayesianStelModel, dynamic: true}
         - {name: StelModel, dynamic: true}

@@ -68,7 +68,7 @@ def show_image(axes: Any, image: Array, title: str = "", **options: Any) -> Any:
         image if image.ndim == 2 else image.clip(0, 1), interpolation="auto", **scale | options
     )
 
-# %% ../nbs/style.ipynb #3fbee70f
+# %% ../nbs/style.ipynb #22521ce1
 def _paste(images: Sequence[Array] | Array, slots: int) -> Array:
     height, width = np.max([image.shape[:2] for image in images], axis=0)
     pitch = width + 2 + round(width / 40)
@@ -96,7 +96,7 @@ def gallery(rows: dict[str, Any], tile: float = 0.9, columns: int = 1) -> Figure
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples

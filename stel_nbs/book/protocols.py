@@ -5,31 +5,48 @@
 # %% auto #0
 __all__ = ['with_results', 'main']
 
-# %% ../../nbs/book/protocols.ipynb #f0ba8977
+# %% ../../nbs/book/protocols.ipynb #d9923972
 import ast
 import re
 import sys
 from fnmatch import fnmatch
-from pathlib import PurePath
+from itertools import chain
 from typing import Any
 
 import nbformat
 from nbformat.v4 import new_markdown_cell
 
-from .results import RESULTS, data_sentence, item_paragraphs
+from .results import RESULTS, claim_markdown, data_sentence, item_markdown
 from ..reproduce.report import RECORD, read_records
 
 
-def _names_saved_by(source: str) -> list[str]:
-    "The names that a cell gives to `run.figure` and `run.table`, with * for any part that it computes."
-    names = []
+def _patterns(source: str, call: str, position: int, suffix: str = "") -> list[str]:
+    "The strings that a cell passes to `call` at this `position`, with * for any part that it computes."
+    patterns = []
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("run.figure", "run.table"):
-            parts = getattr(node.args[1], "values", node.args[1:2])  # an f-string has several
-            names.append(
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == call:
+            argument = node.args[position]
+            parts = argument.values if isinstance(argument, ast.JoinedStr) else [argument]
+            patterns.append(
                 "".join(str(part.value) if isinstance(part, ast.Constant) else "*" for part in parts)
             )
-    return names
+    return [pattern + suffix for pattern in patterns]
+
+
+def _makers(names: list[str], patterns: list[list[str]]) -> list[int]:
+    "For each of the results' `names`, its cell's place; `patterns` has a list for each cell."
+    places = [0]
+    for name in names:
+        matches = [
+            (-len(pattern), place)
+            for place in range(places[-1], len(patterns))
+            for pattern in patterns[place]
+            if fnmatch(name, pattern)
+        ]
+        if not matches:
+            raise ValueError(f"No cell makes the published {name!r}: run `make results`.")
+        places.append(min(matches)[1])
+    return places[1:]
 
 
 def with_results(notebook: Any) -> Any:
@@ -41,15 +58,19 @@ def with_results(notebook: Any) -> Any:
         f"with [these settings](../results/{name}/{RECORD}). Each verdict follows [one rule](../guides/verdicts.qmd)."
     )
     title, *cells = (cell for cell in notebook.cells if "parameters" not in cell.metadata.get("tags", []))
-    notebook.cells = [title, new_markdown_cell(note)]
-    waiting = list(record["items"])
-    for cell in cells:
-        notebook.cells.append(cell)
-        names = _names_saved_by(cell.source) if cell.cell_type == "code" else []
-        while waiting and any(fnmatch(PurePath(waiting[0]["file"]).stem, pattern) for pattern in names):
-            notebook.cells.append(new_markdown_cell("\n\n".join(item_paragraphs(record, waiting.pop(0)))))
-    if waiting:
-        raise ValueError(f"No cell of {name} makes the published {waiting[0]['file']}: run `make results`.")
+    sources = [cell.source if cell.cell_type == "code" else "" for cell in cells]
+    files = [
+        _patterns(code, "run.figure", 1, ".png") + _patterns(code, "run.table", 1, ".csv") for code in sources
+    ]
+    claims = [_patterns(code, "run.claim", 0) + _patterns(code, "run.untested", 0) for code in sources]
+    groups = [[cell] for cell in cells]
+    for item, place in zip(record["items"], _makers([item["file"] for item in record["items"]], files)):
+        groups[place].append(new_markdown_cell(item_markdown(record, item)))
+    for claim, place in zip(
+        record["claims"], _makers([claim["claim"] for claim in record["claims"]], claims)
+    ):
+        groups[place].append(new_markdown_cell(claim_markdown(claim)))
+    notebook.cells = [title, new_markdown_cell(note), *chain.from_iterable(groups)]
     return notebook
 
 

@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from ..typing import Array
 
-# %% ../../nbs/grids/sequences.ipynb #8b557a32
+# %% ../../nbs/grids/sequences.ipynb #ba566ed5
 def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: float = 0.1) -> Array:
     """The probabilities of moving between places, from one frame to the next.
 
@@ -28,7 +28,7 @@ def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: fl
 
     Returns
     -------
-    array of shape (places, places)
+    transitions : array of shape (places, places)
         A: each row is the distribution of the next place.
 
     Examples
@@ -44,7 +44,7 @@ def count_transitions(sequences: Iterable[Array], n_places: int, pseudocount: fl
         np.add.at(counts, (places[:-1], places[1:]), 1)
     return counts / counts.sum(axis=1, keepdims=True)
 
-# %% ../../nbs/grids/sequences.ipynb #bc19b01d
+# %% ../../nbs/grids/sequences.ipynb #11a24e34
 def filter_places(log_likelihoods: Array, transitions: Array, beta: float = 1.0) -> Array:
     """The belief about the present place, after each frame of a sequence.
 
@@ -59,7 +59,7 @@ def filter_places(log_likelihoods: Array, transitions: Array, beta: float = 1.0)
 
     Returns
     -------
-    array of shape (T, places)
+    beliefs : array of shape (T, places)
         Each row sums to one.
 
     Examples

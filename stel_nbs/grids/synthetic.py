@@ -16,7 +16,7 @@ from skimage.color import hsv2rgb
 from .windows import window_matrix, window_means
 from ..typing import Array
 
-# %% ../../nbs/grids/synthetic.ipynb #9f32e482
+# %% ../../nbs/grids/synthetic.ipynb #c9e41b20
 class Rainbow(NamedTuple):
     "The bags `X` (T, Z), and the grid `pi` (L, Z) and windows `U` that made them. `colours` is (Z, 3)."
 
@@ -46,7 +46,7 @@ def rainbow(
 
     Returns
     -------
-    Rainbow
+    planted : Rainbow
         The bags `X` (T, Z), the planted `pi` (L, Z) and `U` (L, L), and the words' `colours` (Z, 3).
 
     Examples
@@ -63,7 +63,7 @@ def rainbow(
     X = rng.multinomial(length, window_means(pi, U)[windows].mean(axis=1))
     return Rainbow(X, pi, U, hsv2rgb(np.c_[hues, np.full((24, 2), 0.9)]))
 
-# %% ../../nbs/grids/synthetic.ipynb #dd5e8a9e
+# %% ../../nbs/grids/synthetic.ipynb #914c63de
 class Crops(NamedTuple):
     """Shuffled crops of a word map.
 
@@ -101,7 +101,7 @@ def shuffled_crops(words: Array, side: int, step: int, random_state: int | None 
 
     Returns
     -------
-    Crops
+    crops : Crops
         The crops, and where they came from.
 
     Examples
@@ -126,7 +126,7 @@ def neighbours_in_place(weights: Array, grid: tuple[int, int], places: Array, ce
     half = np.array(grid) / 2
     return float((np.abs((errors + half) % grid - half).max(axis=1) <= 1).mean())
 
-# %% ../../nbs/grids/synthetic.ipynb #89e32105
+# %% ../../nbs/grids/synthetic.ipynb #29a03668
 class SpriteVideo(NamedTuple):
     "`words` (T, height, width), each pixel's true layer in `layers` (0 is the background), and the words' `colours`."
 
@@ -141,13 +141,13 @@ def sprite_video(n_frames: int = 120, random_state: int | None = None) -> Sprite
     Parameters
     ----------
     n_frames : int
-        T.
+        The number of frames, T.
     random_state : int, optional
         The seed.
 
     Returns
     -------
-    SpriteVideo
+    video : SpriteVideo
         `words` (T, height, width), each pixel's true layer in `layers` (0 is the background), and the words'
         `colours` (Z, 3).
 

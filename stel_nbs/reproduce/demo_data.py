@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Named', 'photograph', 'digits', 'objects', 'motorbikes', 'walks', 'collages', 'scenes', 'pan']
 
-# %% ../../nbs/reproduce/demo_data.ipynb #94d6207c
+# %% ../../nbs/reproduce/demo_data.ipynb #fafc9f5c
 from functools import cache
 
 import numpy as np
@@ -31,7 +31,7 @@ def photograph(name: str) -> Array:
 
     Returns
     -------
-    array of shape (H, W) or (H, W, 3)
+    picture : array of shape (H, W) or (H, W, 3)
         In [0, 1].
 
     Examples
@@ -72,7 +72,7 @@ def motorbikes() -> Named:
 
     Returns
     -------
-    dict
+    images : dict
         Twelve RGB images in [0, 1], by name.
 
     Examples

@@ -102,7 +102,7 @@ def _decode(node: Any, arrays: dict[str, Array]) -> Any:
             raise ValueError(f"it holds an unknown entry, {list(node)}")
     return node
 
-# %% ../../nbs/saving/archive.ipynb #19626ad3
+# %% ../../nbs/saving/archive.ipynb #17523623
 def save_model(model: Any, path: str | Path) -> None:
     """Write a fitted model to a file that every later release opens.
 
@@ -138,7 +138,7 @@ def load_model(path: str | Path) -> Any:
 
     Returns
     -------
-    estimator
+    model : estimator
         The fitted model.
 
     Examples

@@ -14,7 +14,7 @@ from ..limits import check_count
 from ..typing import Array
 from ..vision.pooling import as_word_maps
 
-# %% ../../nbs/stels/descriptors.ipynb #27c35e3e
+# %% ../../nbs/stels/descriptors.ipynb #0ed703ad
 def stel_descriptors(word_maps: Sequence[Array] | Array, stels: Array, n_words: int) -> Array:
     """Each image's histograms of words, one for each stel.
 
@@ -29,7 +29,7 @@ def stel_descriptors(word_maps: Sequence[Array] | Array, stels: Array, n_words: 
 
     Returns
     -------
-    array of shape (M, S × V)
+    descriptors : array of shape (M, S × V)
         Stel after stel. A row sums to one if the maps do at each pixel.
 
     Examples

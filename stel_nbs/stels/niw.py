@@ -14,9 +14,11 @@ from ..limits import check_number
 from .model import Palette
 from ..typing import Array
 
-# %% ../../nbs/stels/niw.ipynb #751003ad
+# %% ../../nbs/stels/niw.ipynb #095b5f14
 class NormalInverseWishart(NamedTuple):
     """The prior on a stel's colours, for a stel model's `colour_prior`.
+
+    Make one as `NormalInverseWishart(mean, kappa, dof, scale)`.
 
     Attributes
     ----------
@@ -48,7 +50,7 @@ class NormalInverseWishart(NamedTuple):
         Parameters
         ----------
         n_channels : int
-            D.
+            The number of channels, D.
         """
         mean = np.asarray(self.mean, float)
         scale = np.asarray(self.scale, float)

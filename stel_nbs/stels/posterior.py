@@ -21,7 +21,7 @@ def _samples_at(model: Any, pixel: tuple[int, int]) -> Array:
         raise ValueError("This needs the samples: fit the model with keep_samples=True.")
     return model.samples_[:, :, pixel[0], pixel[1]]
 
-# %% ../../nbs/stels/posterior.ipynb #a835725a
+# %% ../../nbs/stels/posterior.ipynb #b4d62533
 class DirichletMixture(NamedTuple):
     """An equal mixture of Dirichlets: the posterior of θ at one pixel.
 
@@ -71,7 +71,7 @@ def dirichlet_mixture(model: Any, pixel: tuple[int, int]) -> DirichletMixture:
 
     Returns
     -------
-    DirichletMixture
+    mixture : DirichletMixture
         A Dirichlet for each of the J samples.
 
     Examples
@@ -86,7 +86,7 @@ def dirichlet_mixture(model: Any, pixel: tuple[int, int]) -> DirichletMixture:
     counts = (_samples_at(model, pixel)[..., None] == np.arange(model.n_stels_)).sum(axis=1)
     return DirichletMixture(counts + model.gamma_)
 
-# %% ../../nbs/stels/posterior.ipynb #0b626e8d
+# %% ../../nbs/stels/posterior.ipynb #f1842ae2
 def co_assignment(model: Any, pixel: tuple[int, int]) -> Array:
     """The probability that each pixel has the same label as `pixel`, in a training image.
 
@@ -99,7 +99,7 @@ def co_assignment(model: Any, pixel: tuple[int, int]) -> Array:
 
     Returns
     -------
-    array of shape (H, W)
+    probabilities : array of shape (H, W)
         The share of images and samples in which the two agree.
 
     Examples
@@ -114,7 +114,7 @@ def co_assignment(model: Any, pixel: tuple[int, int]) -> Array:
     here = _samples_at(model, pixel)[..., None, None]
     return np.mean([(sample == own).mean(axis=0) for sample, own in zip(model.samples_, here)], axis=0)
 
-# %% ../../nbs/stels/posterior.ipynb #f80d089c
+# %% ../../nbs/stels/posterior.ipynb #66d75491
 def split_r_hat(models: Sequence[Any]) -> float:
     """Gelman and Rubin's split R̂ of the log joint, after the burn-in.
 
@@ -125,7 +125,7 @@ def split_r_hat(models: Sequence[Any]) -> float:
 
     Returns
     -------
-    float
+    r_hat : float
         Near 1 if the chains agree. Above about 1.1, they do not.
 
     Examples

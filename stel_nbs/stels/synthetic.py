@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHAPES', 'Planted', 'planted_images']
 
-# %% ../../nbs/stels/synthetic.ipynb #9ee43c18
+# %% ../../nbs/stels/synthetic.ipynb #db0e2288
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +72,7 @@ def planted_images(
 
     Returns
     -------
-    Planted
+    planted : Planted
         `images` (M, H, W) or (M, H, W, D), each image's true `labels` (M, H, W), and the unshifted
         `layout` (H, W).
 

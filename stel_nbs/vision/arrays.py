@@ -6,7 +6,7 @@
 __all__ = ['holds_pixels', 'as_float', 'check_channels_last', 'as_picture', 'to_grey', 'to_colour', 'to_bytes', 'resize',
            'as_images']
 
-# %% ../../nbs/vision/arrays.ipynb #6a2fdfda
+# %% ../../nbs/vision/arrays.ipynb #b3e4f486
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -102,7 +102,7 @@ def resize(picture: Array, size: Sequence[int]) -> Array:
 
     Returns
     -------
-    array of shape (rows, columns) or (rows, columns, D)
+    resized : array of shape (rows, columns) or (rows, columns, D)
         The resized copy.
 
     Examples

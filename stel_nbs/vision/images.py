@@ -138,7 +138,7 @@ def read_image(path: str | Path) -> Array:
     ((_, picture),) = Collection(path).read()
     return picture
 
-# %% ../../nbs/vision/images.ipynb #6f0da594
+# %% ../../nbs/vision/images.ipynb #f0ebf087
 class _Labelled(NamedTuple):
     images: Sequence[Array] | Array
     filenames: list[str]
@@ -222,8 +222,9 @@ def load_images(
 
     Returns
     -------
-    ImageSet
-        The images, their names and their classes.
+    found : ImageSet
+        Its `images` are float32 in [0, 1]: an array (M, rows, columns, 3) if `size` is given, and a list
+        if not. It also has `filenames`, `target`, `target_names` and `skipped`; see `ImageSet`.
 
     Examples
     --------

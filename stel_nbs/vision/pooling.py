@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['section_edges', 'section_map', 'as_word_map', 'as_word_maps', 'bags_of', 'pyramid_descriptors']
 
-# %% ../../nbs/vision/pooling.ipynb #842171fd
+# %% ../../nbs/vision/pooling.ipynb #204e4b46
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,13 +64,13 @@ def bags_of(word_maps: Sequence[Array] | Array, n_words: int, tessellation: Any 
     word_maps : list of integer arrays of shape (H, W)
         Each image's words, from `VisualWords.word_maps`. Their shapes may differ.
     n_words : int
-        Z.
+        The size of the vocabulary, Z.
     tessellation : int or (int, int)
         The rows and columns of sections.
 
     Returns
     -------
-    sparse array of shape (T, sections × Z)
+    counts : sparse array of shape (T, sections × Z)
         Section after section, in row order.
 
     Examples
@@ -92,7 +92,7 @@ def bags_of(word_maps: Sequence[Array] | Array, n_words: int, tessellation: Any 
     counts.sum_duplicates()
     return counts
 
-# %% ../../nbs/vision/pooling.ipynb #d9bde0f9
+# %% ../../nbs/vision/pooling.ipynb #9781dbd4
 def pyramid_descriptors(word_maps: Sequence[Array] | Array, n_words: int, n_levels: int) -> Array:
     """A spatial pyramid: histograms over the whole image, its quarters, their quarters and so on.
 
@@ -101,13 +101,13 @@ def pyramid_descriptors(word_maps: Sequence[Array] | Array, n_words: int, n_leve
     word_maps : list of integer arrays of shape (H, W)
         Each image's words, from `VisualWords.word_maps`. Their shapes may differ.
     n_words : int
-        Z.
+        The size of the vocabulary, Z.
     n_levels : int
         One level is the plain histogram. The stel paper's pyramid has two.
 
     Returns
     -------
-    array of shape (T, Z × (1 + 4 + …))
+    descriptors : array of shape (T, Z × (1 + 4 + …))
         A row for each image, which sums to one.
 
     Examples

@@ -21,7 +21,7 @@ from ..compiled.lanes import WIDTH, lane_zeros, load, minimum, splat, total
 from ..limits import require_memory
 from ..typing import Array
 
-# %% ../../nbs/vision/svm.ipynb #9817995d
+# %% ../../nbs/vision/svm.ipynb #f987e9c0
 _ROWS = 64
 _STRETCH = 1024
 
@@ -80,7 +80,7 @@ def intersection_kernel(A: Any, B: Any = None, n_jobs: int | None = None) -> Arr
 
     Returns
     -------
-    array of shape (rows of A, rows of B)
+    gram : array of shape (rows of A, rows of B)
         For an SVM with `kernel="precomputed"`.
 
     Examples

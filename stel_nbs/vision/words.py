@@ -162,7 +162,7 @@ def _cluster(sample: Array, n_words: int, rng: np.random.Generator) -> Array:
     ):
         return KMeans(n_words, init=seeds, max_iter=10).fit(sample).cluster_centers_
 
-# %% ../../nbs/vision/words.ipynb #99ba6e47
+# %% ../../nbs/vision/words.ipynb #84490201
 def mean_patches(
     sift: DenseSift, images: Sequence[Array] | Array, word_maps: Sequence[Array], n_words: int
 ) -> Array:
@@ -177,11 +177,11 @@ def mean_patches(
     word_maps : list of integer arrays of shape (rows, columns)
         Their words.
     n_words : int
-        Z.
+        The size of the vocabulary, Z.
 
     Returns
     -------
-    array of shape (Z, side, side)
+    patches : array of shape (Z, side, side)
         A grey patch for each word.
 
     Examples

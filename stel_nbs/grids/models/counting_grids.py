@@ -135,7 +135,7 @@ class CountingGrid(GridEstimator):
     def _placer(self, table: Array) -> Callable[[Bags], tuple[Array, Array]]:
         return partial(locate, logs=log2_table(table))
 
-# %% ../../../nbs/grids/models/counting_grids.ipynb #09b3d090
+# %% ../../../nbs/grids/models/counting_grids.ipynb #61af24c3
 class ComponentialCountingGrid(GridEstimator):
     """The componential counting grid (CCG): each word of a bag picks its own window. With `window=(1, 1)` it is LDA.
 
@@ -276,7 +276,7 @@ class ComponentialCountingGrid(GridEstimator):
 
         Returns
         -------
-        array of shape (rows, columns, V)
+        tag_grid : array of shape (rows, columns, V)
             Each cell's distribution over the tags.
         """
         theta = np.asarray(self.transform(X))
@@ -311,7 +311,7 @@ class ComponentialCountingGrid(GridEstimator):
 
         Returns
         -------
-        Layers
+        layers : Layers
             Each layer's probability at each pixel, and more.
         """
         geometry = self._fitted()

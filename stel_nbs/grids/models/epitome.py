@@ -15,7 +15,7 @@ from .counting_grids import ComponentialCountingGrid
 from ...typing import Array
 from ...vision.pooling import as_word_maps, bags_of
 
-# %% ../../../nbs/grids/models/epitome.ipynb #f8f205e0
+# %% ../../../nbs/grids/models/epitome.ipynb #34a4336e
 class LayeredEpitome(ComponentialCountingGrid):
     """The componential grid whose window is the image, with a section for every pixel.
 
@@ -26,7 +26,7 @@ class LayeredEpitome(ComponentialCountingGrid):
     grid : (int, int), optional
         The epitome's size, at least the images'. By default, half as large again each way.
     n_words : int, optional
-        Z. By default, one more than the largest word in the training maps.
+        The size of the vocabulary, Z. By default, one more than the largest word in the training maps.
     alpha : float
         α ≥ 1, the Dirichlet prior on each bag's θ. At 1, θ is sparse and fits are fastest.
     pseudocount : float or str

@@ -33,7 +33,7 @@ _STARTING_BAGS = 4096  # the start sees a sample of at most this many bags
 _PATIENCE = 10
 _BATCH = 64  # bags that one thread places at a time
 
-# %% ../../../nbs/grids/models/estimator.ipynb #fbdf4998
+# %% ../../../nbs/grids/models/estimator.ipynb #0bcf68e2
 def _has_converged(history: list[float], least_gain: float) -> bool:
     gains = np.diff(history[-_PATIENCE - 1 :])
     return bool(
@@ -137,7 +137,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         return learner
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        "Learn the grid from counts (T, sections × Z): dense, sparse, or a chunked Dask array."
+        "Learn the grid from counts (T, sections × Z): dense, sparse, or a chunked Dask array. An epitome takes word maps."
         max_iter = check_count(self.max_iter, "max_iter", 0)
         tol = check_number(self.tol, "tol")
         counts, geometry, columns = self._training(X)

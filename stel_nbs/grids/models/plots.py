@@ -6,7 +6,7 @@
 __all__ = ['plot_colours', 'paste_patches', 'plot_patches', 'plot_top_words', 'cell_shares', 'plot_windows', 'class_shares',
            'plot_classes']
 
-# %% ../../../nbs/grids/models/plots.ipynb #80dfa6e5
+# %% ../../../nbs/grids/models/plots.ipynb #0e28168c
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -40,7 +40,7 @@ def plot_colours(model: GridEstimator, colours: Array) -> Figure:
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples
@@ -83,7 +83,7 @@ def plot_patches(model: GridEstimator, patches: Array, step: int | None = None) 
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples
@@ -110,7 +110,7 @@ def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Mapping[str
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples
@@ -142,7 +142,7 @@ def plot_top_words(model: GridEstimator, vocabulary: Sequence[str] | Mapping[str
     axes.set_axis_off()
     return figure
 
-# %% ../../../nbs/grids/models/plots.ipynb #d58663fe
+# %% ../../../nbs/grids/models/plots.ipynb #806621ed
 def cell_shares(model: GridEstimator, weights: Array) -> Array:
     "From `weights` on the windows (…, L) to the share of words that each cell gives (…, rows, columns)."
     weights = np.asarray(weights)
@@ -169,7 +169,7 @@ def plot_windows(
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples
@@ -224,7 +224,7 @@ def plot_classes(model: GridEstimator, weights: Array, y: Any, columns: int = 4)
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples

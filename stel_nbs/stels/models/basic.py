@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StelModel']
 
-# %% ../../../nbs/stels/models/basic.ipynb #d8e9f462
+# %% ../../../nbs/stels/models/basic.ipynb #91b71f3e
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -66,13 +66,14 @@ class StelModel(StelEstimator):
     theta_ : array of shape (S, H, W)
         The same maps smoothed by their prior, as used on new images.
     n_stels_ : int
-        S.
+        The number of stels, S.
     image_shape_ : tuple
         (H, W) or (H, W, D), which new images must have too.
     colour_prior_ : NormalInverseWishart
         The prior that was used, over the channels that were kept.
     channels_ : Channels
-        The map from the images' channels to those that were kept.
+        The map to the channels that are modelled. Repeated ones are dropped, and many are reduced to
+        their main √(H × W)/4 directions, from 4 to 16.
     units_ : Units
         The size of the training values, by which images in other units are refused.
     history_ : array of shape (iterations,)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BayesianStelModel']
 
-# %% ../../../nbs/stels/models/bayesian.ipynb #702fed67
+# %% ../../../nbs/stels/models/bayesian.ipynb #bfb08b76
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -46,7 +46,7 @@ class BayesianStelModel(StelEstimator):
     selection : str
         How the stels are chosen: "merge", or the paper's "threshold".
     burn_in : int
-        The sweeps to discard.
+        The sweeps to discard at the start. Merging adds 30 for each stel but one.
     n_samples : int
         J, the sweeps to average.
     keep_samples : bool
@@ -65,13 +65,14 @@ class BayesianStelModel(StelEstimator):
     theta_ : array of shape (S, H, W)
         The same maps smoothed by their prior, as used on new images.
     n_stels_ : int
-        S.
+        The number of stels, S.
     image_shape_ : tuple
         (H, W) or (H, W, D), which new images must have too.
     colour_prior_ : NormalInverseWishart
         The prior that was used, over the channels that were kept.
     channels_ : Channels
-        The map from the images' channels to those that were kept.
+        The map to the channels that are modelled. Repeated ones are dropped, and many are reduced to
+        their main √(H × W)/4 directions, from 4 to 16.
     units_ : Units
         The size of the training values, by which images in other units are refused.
     gamma_ : array of shape (S,)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_stels', 'stel_colours', 'overlay', 'plot_segments', 'plot_overlays', 'plot_traces']
 
-# %% ../../../nbs/stels/models/plots.ipynb #b3a9f3da
+# %% ../../../nbs/stels/models/plots.ipynb #7b540749
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,7 +36,7 @@ def plot_stels(
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples
@@ -49,14 +49,12 @@ def plot_stels(
     """
     if isinstance(models, dict):
         return gallery({name: model.stels_ for name, model in models.items()}, tile, columns)
-    starts = range(0, models.n_stels_, 6)
-    return gallery(
-        {
-            f"from stel {first}" if first else f"{models.n_stels_} stels": models.stels_[first : first + 6]
-            for first in starts
-        },
-        tile,
-    )
+    rows = {}
+    for first in range(0, models.n_stels_, 6):
+        maps = models.stels_[first : first + 6]
+        last = first + len(maps) - 1
+        rows[f"stels {first} to {last}" if last > first else f"stel {first}"] = maps
+    return gallery(rows, tile)
 
 
 def stel_colours(n_stels: int) -> Array:
@@ -109,7 +107,7 @@ def plot_overlays(model: StelEstimator, images: Any, columns: int = 6) -> Figure
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples
@@ -135,7 +133,7 @@ def plot_traces(models: Any) -> Figure:
 
     Returns
     -------
-    Figure
+    figure : Figure
         A matplotlib figure, with `show` and `savefig`.
 
     Examples
