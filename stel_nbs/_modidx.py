@@ -887,6 +887,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'stel_nbs.stels.em.explain': ('stels/em.html#explain', 'stel_nbs/stels/em.py'),
                                    'stel_nbs.stels.em.first_labels': ('stels/em.html#first_labels', 'stel_nbs/stels/em.py'),
                                    'stel_nbs.stels.em.first_shares': ('stels/em.html#first_shares', 'stel_nbs/stels/em.py'),
+                                   'stel_nbs.stels.em.hedged': ('stels/em.html#hedged', 'stel_nbs/stels/em.py'),
                                    'stel_nbs.stels.em.responsibilities': ('stels/em.html#responsibilities', 'stel_nbs/stels/em.py')},
             'stel_nbs.stels.fast.blocked': { 'stel_nbs.stels.fast.blocked.BlockedChain': ( 'stels/fast/blocked.html#blockedchain',
                                                                                            'stel_nbs/stels/fast/blocked.py'),

@@ -20,7 +20,7 @@ from ..niw import moments_of
 from ..niw_predictive import log_evidence
 from ...typing import Array
 
-# %% ../../../nbs/stels/fast/merging.ipynb #588003b6
+# %% ../../../nbs/stels/fast/merging.ipynb #31c5d97e
 _GAMMA_STEPS = 20
 
 
@@ -36,12 +36,12 @@ def _merged_polya(
     for pair in range(len(kept)):
         for n in range(counts.shape[1]):
             both[0, n] = counts[kept[pair], n] + counts[absorbed[pair], n]
-        merged = tails_of(both, n_images)
+        joined = tails_of(both, n_images)
         for s in range(n_stels - 1):
             source = s + (s >= absorbed[pair])
             gammas[pair, s] = gamma[source] + (s == kept[pair]) * gamma[absorbed[pair]]
             for j in range(n_images):
-                all_tails[pair, s, j] = merged[0, j] if s == kept[pair] else tails[source, j]
+                all_tails[pair, s, j] = joined[0, j] if s == kept[pair] else tails[source, j]
         for s, value in enumerate(gamma_of_tails(all_tails[pair], gammas[pair], _GAMMA_STEPS)):
             gammas[pair, s] = value
     return all_tails, gammas
@@ -68,8 +68,8 @@ def next_step(chain: Chain, present: Step) -> Step:
     "The best labelling that one merge can reach from the chain's `present` step."
     n_stels = len(present.gamma)
     kept, absorbed = np.triu_indices(n_stels, 1)
-    apart = chain.log_evidences().sum(axis=0)
     moments = mirrored(chain.moments)
+    apart = log_evidence(chain.prior, moments).sum(axis=0)
     data = moments - moments_of(chain.prior)
     together = [
         log_evidence(chain.prior, moments[:, [s]] + data[:, s + 1 :]).sum(axis=0) for s in range(n_stels)

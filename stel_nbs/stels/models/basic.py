@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StelModel']
 
-# %% ../../../nbs/stels/models/basic.ipynb #91b71f3e
+# %% ../../../nbs/stels/models/basic.ipynb #7c1c9e79
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -18,6 +18,7 @@ from tqdm import trange
 from ...compiled.kernels import workers
 from ...compiled.lanes import lane_copy
 from ...limits import check_count, check_number
+from ..em import hedged
 from ..fast.chain import MOST_STELS
 from ..fast.em import PaletteFitter
 from .estimator import StelEstimator, Training
@@ -139,7 +140,7 @@ class StelModel(StelEstimator):
         history = []
         with workers(self.n_jobs) as parallel_map:
             guess = guess_labels(training.colours, n_stels, training.prior, rng)
-            theta = lane_copy(0.9 * (guess == np.arange(n_stels)[:, None]) + 0.1 / n_stels)
+            theta = lane_copy(hedged(guess, n_stels))
             tallies = [lane_copy(theta) for _ in groups]
             refit = partial(_refit_group, fitter, theta)
             list(parallel_map(refit, groups, tallies))  # the first colours, from the guess alone
