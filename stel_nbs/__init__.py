@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/public_names.ipynb #61c8de48
+# %% ../nbs/public_names.ipynb #9ffdf3da
 import lazy_loader
 
 _MODULES = {
     "vision.images": ["load_images"],
     "vision.sift": ["DenseSift"],
+    "vision.dino": ["DinoFeatures"],
     "vision.words": ["VisualWords"],
     "vision.svm": ["intersection_kernel"],
     "stels.niw": ["NormalInverseWishart"],
@@ -23,6 +24,8 @@ _MODULES = {
     "grids.models.classifier": ["GridClassifier"],
     "grids.models.plots": ["plot_colours", "plot_top_words", "plot_patches", "plot_windows", "plot_classes"],
     "grids.models.explorer": ["write_explorer"],
+    "tasks.segmenter": ["Segmenter"],
+    "tasks.plots": ["plot_parts"],
     "saving.archive": ["save_model", "load_model"],
 }
 __getattr__, __dir__, __all__ = lazy_loader.attach("stel_nbs", submod_attrs=_MODULES)

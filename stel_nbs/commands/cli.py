@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['app', 'Overwrite', 'Skip', 'Bits', 'Seed', 'Size', 'reproduce', 'segment', 'map_', 'bench', 'main']
 
-# %% ../../nbs/commands/cli.ipynb #115d09d4
+# %% ../../nbs/commands/cli.ipynb #d42d3e9e
 import io
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -83,16 +84,33 @@ def reproduce(
 
 @app.command()
 def segment(
-    folder: Annotated[Path, Argument(help="Roughly aligned images of one kind of object.")],
+    folder: Annotated[Path, Argument(help="Images of one kind of object.")],
     out: Annotated[Path, Option(help="Where the results go.")] = Path("segments"),
+    features: Annotated[
+        str | None,
+        Option(
+            help="colour, the default; or dino, which is far better on photographs and needs the extra 'learnt'."
+        ),
+    ] = None,
+    weights: Annotated[
+        str | None,
+        Option(help="For dino: another DINOv2 on the Hugging Face hub, or a folder of its weights."),
+    ] = None,
+    figure: Annotated[
+        str | None, Option(metavar="0,2,3", help="The stels that make the mask; by default they are chosen.")
+    ] = None,
     model: Annotated[Path | None, Option(help="Apply this saved model instead of learning one.")] = None,
     stels: Annotated[
-        int | None, Option(min=1, help="Use this many stels; by default the number is chosen, up to 10.")
+        int | None,
+        Option(
+            min=2, max=64, help="Use this many stels, the ground's included; by default the number is chosen."
+        ),
     ] = None,
     size: Annotated[
         Size,
         Option(
-            metavar="ROWS COLUMNS", help="The working size; by default about 64×64, in the images' shape."
+            metavar="ROWS COLUMNS",
+            help="The working size; by default about 64×64 for colour, and 448×448 for dino.",
         ),
     ] = None,
     grey: Annotated[bool, Option("--grey", help="Ignore colour.")] = False,
@@ -101,16 +119,26 @@ def segment(
     skip_unreadable: Skip = False,
     bits: Bits = None,
 ) -> None:
-    """Learn the parts that a folder of images share, and label every pixel.
+    """Cut the object that a folder of images share out of each, and label its parts.
 
     \b
-    stel segment faces --out parts
-    stel segment new_faces --model parts/model.npz --out new_parts
+    stel segment horses --features dino --out parts
+    stel segment more_horses --model parts/model.npz --out more_parts
+    stel segment horses --model parts/model.npz --figure 0,2 --out heads
     """
-    from stel_nbs.commands.segment import segment_folder
+    from stel_nbs.commands.segment import new_model, saved_model, segment_folder, stel_numbers
     from stel_nbs.vision.images import Collection
 
-    segment_folder(Collection(folder, skip_unreadable, bits), out, model, stels, size, grey, seed, overwrite)
+    collection = Collection(folder, skip_unreadable, bits)
+    in_figure = stel_numbers(figure)
+    if model and (stels or size or grey):
+        raise ValueError("--stels, --size and --grey shape a new model, so they cannot go with --model.")
+    chosen = (
+        saved_model(model, features, weights)
+        if model
+        else new_model(features, weights, n_stels=stels, size=size, grey=grey, random_state=seed)
+    )
+    segment_folder(collection, out, chosen, in_figure, overwrite)
 
 
 @app.command("map")
@@ -169,7 +197,8 @@ def main() -> None:
     "The entry point."
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be valid text
+    warnings.formatwarning = lambda message, *_, **__: f"stel: {message}\n"
     try:
         app()
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, ImportError) as error:
         sys.exit(f"stel: {error}")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stems_of', 'save_picture', 'report_skipped']
 
-# %% ../../nbs/commands/folders.ipynb #bbce27a8
+# %% ../../nbs/commands/folders.ipynb #029f1945
 import re
 import sys
 from collections import Counter
@@ -46,7 +46,7 @@ def save_picture(picture: Array, path: str | Path) -> None:
 
     Parameters
     ----------
-    picture : array of shape (H, W) or (H, W, 3)
+    picture : array of shape (H, W), (H, W, 3) or (H, W, 4)
         Floats in [0, 1] are written as they look, and `uint8` as it is.
     path : str or Path
         The file, whose extension sets the format. Any file there is replaced.

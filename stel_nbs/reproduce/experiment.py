@@ -40,10 +40,10 @@ _LIBRARIES = (
     "pillow",
 )
 
-# %% ../../nbs/reproduce/experiment.ipynb #87972b5e
+# %% ../../nbs/reproduce/experiment.ipynb #f2902bdc
 def model_sources() -> list[Path]:
     "The package's files that can change a fit: all but those that run, draw and report."
-    outer = {"reproduce", "bench", "book", "commands", "tasks", "style.py", "plots.py", "_modidx.py"}
+    outer = {"reproduce", "bench", "book", "commands", "style.py", "plots.py", "_modidx.py"}
     return [path for path in PACKAGE.rglob("*.py") if not outer & set(path.relative_to(PACKAGE).parts)]
 
 

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['FORMAT', 'save_model', 'load_model']
 
-# %% ../../nbs/saving/archive.ipynb #24561bab
+# %% ../../nbs/saving/archive.ipynb #37117d74
 import json
 import zipfile
 import zlib
 from collections.abc import Mapping, Set
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,8 @@ def _encode(value: Any, arrays: dict[str, Any], place: str) -> Any:
             return value.item()
         case None | str() | int() | float():
             return value
+        case PathLike():
+            return fspath(value)
         case list():
             return [_encode(part, arrays, place) for part in value]
         case tuple() | range():

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'TAGS', 'Kind', 'Parts', 'take_apart', 'put_together']
 
-# %% ../../nbs/saving/tags.ipynb #f3cc88c3
+# %% ../../nbs/saving/tags.ipynb #0f8a9ab1
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,11 +15,17 @@ from sklearn.pipeline import Pipeline
 from ..grids.models.classifier import GridClassifier
 from ..grids.models.counting_grids import ComponentialCountingGrid, CountingGrid
 from ..grids.models.epitome import LayeredEpitome
+from ..stels.figure import Figure, Recipe
 from ..stels.models.basic import StelModel
 from ..stels.models.bayesian import BayesianStelModel
 from ..stels.models.channels import Channels
 from ..stels.models.classifier import PixelWords, StelClassifier, StelSvm
 from ..stels.niw import NormalInverseWishart
+from ..stels.parts import Parts as SideParts
+from ..stels.sharing import Blend, Projection
+from ..tasks.parts import Stels
+from ..tasks.segmenter import Segmenter
+from ..vision.dino import DinoFeatures
 from ..vision.sift import DenseSift
 from ..vision.units import Units
 from ..vision.words import VisualWords
@@ -54,6 +60,14 @@ KINDS = {
     "pixel-words": Kind(PixelWords, "vocabularies"),
     "stel-svm": Kind(StelSvm, "classes words weights biases"),
     "stel-classifier": Kind(StelClassifier, "classes stel_models words svm"),
+    "projection": Kind(Projection),
+    "blend": Kind(Blend),
+    "recipe": Kind(Recipe),
+    "figure": Kind(Figure),
+    "parts": Kind(SideParts),
+    "figure-and-parts": Kind(Stels),
+    "segmenter": Kind(Segmenter, "model n_stels figure stels network projection size grey"),
+    "dino-features": Kind(DinoFeatures),
     "counting-grid": Kind(CountingGrid, _GRID),
     "componential-counting-grid": Kind(ComponentialCountingGrid, _GRID),
     "layered-epitome": Kind(LayeredEpitome, _GRID),

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Named', 'read_small', 'thin_evenly', 'sample_at_random', 'typical_size']
 
-# %% ../../nbs/tasks/reading.ipynb #39bb79a5
+# %% ../../nbs/tasks/reading.ipynb #e6fc1711
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -42,7 +43,7 @@ def thin_evenly(frames: Iterable[Named], most: float) -> dict[str, Array]:
     return dict(kept)
 
 
-def sample_at_random(images: Iterable[Named], most: int, seed: int) -> tuple[list[str], list[Array]]:
+def sample_at_random(images: Iterable[Named], most: int, seed: Any) -> tuple[list[str], list[Array]]:
     "The names of all the `images`, and the pictures of at `most` so many."
     rng = np.random.default_rng(seed)
     names = []

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_stels', 'stel_colours', 'overlay', 'plot_segments', 'plot_overlays', 'plot_traces']
 
-# %% ../../../nbs/stels/models/plots.ipynb #7b540749
+# %% ../../../nbs/stels/models/plots.ipynb #9e9778ab
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,11 +23,11 @@ from ...typing import Array
 def plot_stels(
     models: StelEstimator | dict[str, StelEstimator], tile: float = 0.9, columns: int = 1
 ) -> Figure:
-    """A model's stel maps, by falling mass. White is certain.
+    """A model's stel maps. White is certain.
 
     Parameters
     ----------
-    models : StelModel, BayesianStelModel or dict
+    models : StelModel, BayesianStelModel, Segmenter or dict
         A fitted model, or a dict from titles to models, which get a row each.
     tile : float
         A map's width, in inches.
@@ -72,24 +72,25 @@ def overlay(image: Array, labels: Array) -> Array:
 
 
 def plot_segments(
-    overlays: Sequence[Array], n_stels: int, titles: Sequence[str] = (), columns: int = 6
+    overlays: Sequence[Array],
+    legend: dict[str, Array],
+    titles: Sequence[str] = (),
+    columns: int = 6,
+    tile: float = 1.35,
 ) -> Figure:
-    "A sheet of ready-made `overlays`, with a legend."
+    "A sheet of ready-made `overlays`, each `tile` inches wide, with a `legend` from names to colours."
     columns = min(columns, len(overlays))
     rows = -(-len(overlays) // columns)
-    figure, axes = new_figure(
-        rows, columns, (max(4, 1.35 * columns), 1.5 * rows + 0.3 * (1 + n_stels // 6)), squeeze=False
-    )
+    aspect = np.clip(np.median([each.shape[0] / each.shape[1] for each in overlays]), 0.3, 1.5)
+    in_a_line = max(3, columns)
+    height = (aspect * tile + 0.25) * rows + 0.3 * -(-len(legend) // in_a_line)
+    figure, axes = new_figure(rows, columns, (max(4.5, tile * columns), height), squeeze=False)
     for index, panel in enumerate(axes.flat):
         panel.set_axis_off()
         if index < len(overlays):
             show_image(panel, overlays[index], titles[index] if titles else "")
-    keys = [
-        Patch(color=tuple(colour), label=f"stel {stel}") for stel, colour in enumerate(stel_colours(n_stels))
-    ]
-    figure.legend(
-        handles=keys, loc="outside lower center", ncols=min(max(3, columns), n_stels), frameon=False
-    )
+    keys = [Patch(color=tuple(colour), label=name) for name, colour in legend.items()]
+    figure.legend(handles=keys, loc="outside lower center", ncols=in_a_line, frameon=False)
     return figure
 
 
@@ -118,9 +119,8 @@ def plot_overlays(model: StelEstimator, images: Any, columns: int = 6) -> Figure
     >>> model = StelModel(4, random_state=0).fit(faces)
     >>> plot_overlays(model, faces[:6]).savefig("parts.png")
     """
-    return plot_segments(
-        list(map(overlay, as_stack(images), model.predict(images))), model.n_stels_, columns=columns
-    )
+    legend = {f"stel {stel}": colour for stel, colour in enumerate(stel_colours(model.n_stels_))}
+    return plot_segments(list(map(overlay, as_stack(images), model.predict(images))), legend, columns=columns)
 
 
 def plot_traces(models: Any) -> Figure:
