@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 TEST_NOTEBOOKS := TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/nbdev-test nbs --skip-folder-re experiments
 QUARTO ?= $(if $(shell command -v quarto),quarto,micromamba run -p $(CURDIR)/.tools quarto)
 
-.PHONY: figures test export lint sync dev smallest oldest outputs results speed docs phone hooks
+.PHONY: figures test test-learnt export lint sync dev smallest oldest outputs results speed docs phone hooks
 
 figures: .venv/.installed
 	$(BIN)/stel reproduce
@@ -15,6 +15,10 @@ figures: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/pytest -q
 	$(TEST_NOTEBOOKS)
+
+test-learnt: .venv/.installed-dev
+	$(BIN)/pip install -q -e '.[learnt]'
+	$(BIN)/pytest -q -m learnt
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -57,12 +61,13 @@ outputs: export
 	$(BIN)/nbdev-clean
 
 results: .venv/.installed-dev
+	$(BIN)/pip install -q -e '.[learnt]'
 	$(BIN)/stel reproduce --profile paper --data $(DATA)
 	$(BIN)/python -c 'from stel_nbs.book.results import publish; publish("output/paper")'
 	$(BIN)/python -c 'from stel_nbs.book.front import front_picture; front_picture().savefig("nbs/results/front.png", dpi=110)'
 
 speed: .venv/.installed-dev
-	$(BIN)/pip install -q -e '.[peers]'
+	$(BIN)/pip install -q -e '.[peers,learnt]'
 	mkdir -p output && rm -f output/speed.csv
 	$(BIN)/stel bench --data $(DATA) --out output/speed.csv
 	cp output/speed.csv nbs/results/speed.csv

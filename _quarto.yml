@@ -48,6 +48,13 @@ website:
           - nbs/stels/posterior.ipynb
           - nbs/stels/merging.ipynb
           - nbs/stels/descriptors.ipynb
+      - section: Stels for photographs
+        contents:
+          - nbs/stels/sharing.ipynb
+          - nbs/stels/edges.ipynb
+          - nbs/stels/poses.ipynb
+          - nbs/stels/figure.ipynb
+          - nbs/stels/parts.ipynb
       - section: Part 2. Counting grids
         contents:
           - nbs/grids/bags.ipynb
@@ -81,6 +88,7 @@ website:
               - nbs/experiments/stels_regions.ipynb
               - nbs/experiments/stels_defaults.ipynb
               - nbs/experiments/stels_planted.ipynb
+              - nbs/experiments/stels_masks.ipynb
               - nbs/experiments/grids_textons.ipynb
               - nbs/experiments/grids_spectrum.ipynb
               - nbs/experiments/grids_diagrams.ipynb
@@ -94,6 +102,7 @@ website:
               - nbs/experiments/grids_planted.ipynb
       - section: Guides
         contents:
+          - nbs/guides/masks.ipynb
           - nbs/guides/images.ipynb
           - nbs/guides/counts.ipynb
           - nbs/guides/extending.ipynb
@@ -155,13 +164,19 @@ website:
               - nbs/vision/video.ipynb
               - nbs/vision/images.ipynb
               - nbs/vision/sift.ipynb
+              - nbs/vision/dino.ipynb
+              - nbs/vision/saliency.ipynb
               - nbs/vision/pooling.ipynb
               - nbs/vision/words.ipynb
               - nbs/vision/svm.ipynb
           - section: Tasks
             contents:
               - nbs/tasks/reading.ipynb
+              - nbs/tasks/looks.ipynb
               - nbs/tasks/parts.ipynb
+              - nbs/tasks/segmenter.ipynb
+              - nbs/tasks/lined_up.ipynb
+              - nbs/tasks/plots.ipynb
               - nbs/tasks/maps.ipynb
           - section: Commands
             contents: nbs/commands/*.ipynb
@@ -211,6 +226,14 @@ quartodoc:
         - stels.posterior.DirichletMixture
         - stels.posterior.co_assignment
         - stels.posterior.split_r_hat
+    - title: Masks and parts
+      desc: >-
+        [A guide](../guides/masks.ipynb) shows these at work.
+      contents:
+        - {name: Segmenter, dynamic: true}
+        - tasks.parts.Segmentation
+        - {name: DinoFeatures, dynamic: true}
+        - {name: plot_parts, dynamic: true}
     - title: Counting grids
       desc: >-
         [Part 2](../grids/bags.ipynb) derives these. There are T bags, Z words and L cells.
@@ -263,6 +286,7 @@ quartodoc:
         - reproduce.demo_data.motorbikes
         - reproduce.demo_data.photograph
         - stels.synthetic.planted_images
+        - stels.synthetic.posed_images
         - grids.synthetic.rainbow
         - grids.synthetic.shuffled_crops
         - grids.synthetic.Crops

@@ -13,9 +13,7 @@ from stel_nbs import ComponentialCountingGrid, load_images, load_model, write_ex
 from stel_nbs.commands.folders import save_picture, stems_of
 from stel_nbs.reproduce.demo_data import pan
 from stel_nbs.stels.synthetic import planted_images
-from stel_nbs.tasks import parts
 from stel_nbs.vision.arrays import resize
-from stel_nbs.vision.images import Collection
 
 HOSTILE = "=1+1 <img src=x onerror=document.title=1> $_$ é"
 
@@ -95,16 +93,6 @@ def test_skipping_unreadable_files_and_odd_names(command, stel, tmp_path):
         assert sorted(os.listdir(tmp_path / latin / "labels")) == ["b.png", "c.png", f"{latin}.png"]
 
 
-def test_a_large_folder_is_sampled_without_a_rhythm(tmp_path, monkeypatch):
-    for number in range(60):
-        save_picture(np.ones((4, 4)), tmp_path / f"in/{number}.jpg")
-        save_picture(np.zeros((4, 4)), tmp_path / f"in/{number}-mask.png")
-    monkeypatch.setattr(parts, "_MOST_LEARNT", 60)
-    names, pictures = parts.survey(Collection(tmp_path / "in"), size=None, seed=0)
-    assert (len(names), len(pictures)) == (120, 60)
-    assert 0.35 < np.mean(pictures) < 0.65  # the share of photographs
-
-
 def test_a_failed_command_says_why_and_leaves_nothing(stel, tmp_path):
     save_picture(np.ones((9, 9)), tmp_path / "in/one.png")
     assert "one image" in stel("segment", "in", fails=True)
@@ -172,7 +160,7 @@ def test_the_page_for_text(tmp_path, page):
 
 
 def test_bench(stel, tmp_path):
-    stel("bench", "topics", "cores", "scaling", "--quick", "--out", "speed.csv")
+    stel("bench", "topics", "cores", "scaling", "segment", "--quick", "--out", "speed.csv")
     table = pd.read_csv(tmp_path / "speed.csv")
     np.testing.assert_allclose(table["speed_up"], table["baseline_ms"] / table["ours_ms"], rtol=0.02)
     assert "new file" in stel("bench", "--out", "speed.csv", fails=True)

@@ -19,8 +19,10 @@ from stel_nbs import (
     ComponentialCountingGrid,
     CountingGrid,
     DenseSift,
+    DinoFeatures,
     GridClassifier,
     LayeredEpitome,
+    Segmenter,
     StelClassifier,
     StelModel,
     VisualWords,
@@ -37,7 +39,17 @@ def test_count_estimators(estimator, check):
 
 
 @pytest.mark.parametrize(
-    "kind", [StelModel, BayesianStelModel, StelClassifier, DenseSift, VisualWords, LayeredEpitome]
+    "kind",
+    [
+        StelModel,
+        BayesianStelModel,
+        StelClassifier,
+        DenseSift,
+        VisualWords,
+        LayeredEpitome,
+        Segmenter,
+        DinoFeatures,
+    ],
 )
 @pytest.mark.parametrize(
     "check",
@@ -116,7 +128,7 @@ def test_ctrl_c_stops_an_endless_fit(fit):
 def test_importing_the_models_loads_no_plotting_or_notebook_tools():
     script = "import sys; from stel_nbs import StelClassifier, GridClassifier, load_images, save_model; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"matplotlib", "nbdev", "papermill", "IPython", "dask"} & set(loaded)
+    assert not {"matplotlib", "nbdev", "papermill", "IPython", "dask", "torch"} & set(loaded)
 
 
 def test_with_nowhere_to_cache_compiled_code():

@@ -20,7 +20,7 @@ NAMES = [
 
 def test_it_lists_every_public_name_and_every_import_of_the_tour():
     assert set(stel_nbs.__all__) <= set(NAMES)
-    for page in ("tour", "guides/images", "guides/counts"):
+    for page in ("tour", "guides/images", "guides/masks", "guides/counts"):
         source = (ROOT / f"nbs/{page}.ipynb").read_text("utf-8")
         for module, names in re.findall(r"from stel_nbs\.([\w.]+) import ([\w, ]+)", source):
             assert {f"{module}.{name}" for name in names.split(", ")} <= set(NAMES)
@@ -34,7 +34,9 @@ def test_every_parameter_and_attribute_is_explained(name):
     assert {*inspect.signature(thing).parameters, *fitted} <= set(", ".join(entries).split(", "))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.learnt] * ("Dino" in name)) for name in NAMES]
+)
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(locate(f"stel_nbs.{name}").__doc__, {}, name, None, None)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'Overwrite', 'Skip', 'Bits', 'Seed', 'Size', 'reproduce', 'segment', 'map_', 'bench', 'main']
 
-# %% ../../nbs/commands/cli.ipynb #d42d3e9e
+# %% ../../nbs/commands/cli.ipynb #21e1112b
 import io
 import sys
 import warnings
@@ -171,7 +171,7 @@ def map_(
 def bench(
     names: Annotated[
         list[str] | None,
-        Argument(help="Any of stels, grids, topics, vision, cores, scaling; by default all."),
+        Argument(help="Any of stels, grids, topics, vision, cores, scaling, segment; by default all."),
     ] = None,
     data: Annotated[
         Path | None,

@@ -126,7 +126,7 @@ def mask_scores(
         (name, setting): float(np.mean(list(map(iou, masks, truths)))) for name, setting, masks in tried()
     }, model
 
-# %% ../../nbs/reproduce/masking.ipynb #6f23782d
+# %% ../../nbs/reproduce/masking.ipynb #2ed679ae
 def moved(
     pictures: list[Array], truths: list[Array], most: float, seed: int
 ) -> tuple[list[Array], list[Array]]:
@@ -172,7 +172,7 @@ def part_scores(
     looks = model._looks(pictures)
     recipe = (FOR_COLOURS if features == "colour" else FOR_LEARNT)._replace(finds_poses=False)
     unposed = Labeller(learn_stels(looks, recipe, model.n_stels_, np.random.default_rng(seed)))
-    labels = {
+    labels: dict[str, Any] = {
         "stels": [each.labels for each in found],
         "stels without poses": [unposed(look, look.picture)[0] for look in looks],
     }
@@ -186,6 +186,6 @@ def part_scores(
         labels["rival"] = _clusters(looks, len(model.figure_), seed, is_figure)
     scores = {name: kappa(put_back(own, truths)) for name, own in labels.items()}
     right = np.mean([each.pose.mirrored == number % 2 for number, each in enumerate(found)])
-    scores["mirrors right"] = 100 * max(right, 1 - right)
-    scores["IoU"] = np.mean([iou(each.mask, truth) for each, truth in zip(found, truths)])
+    scores["mirrors right"] = 100 * float(max(right, 1 - right))
+    scores["IoU"] = float(np.mean([iou(each.mask, truth) for each, truth in zip(found, truths)]))
     return scores, put_back(labels["stels"], truths)

@@ -15,8 +15,8 @@ from scipy.special import expit
 from ..typing import Array
 from ..vision.arrays import resize, to_lab
 
-# %% ../../nbs/stels/edges.ipynb #7a078dba
-_BIN = np.float32([6.4, 4, 4])  # the sides of a colour word, in Lab
+# %% ../../nbs/stels/edges.ipynb #660d9d36
+_BIN = np.array([6.4, 4, 4], np.float32)  # the sides of a colour word, in Lab
 
 
 class ColourWords:

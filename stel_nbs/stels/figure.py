@@ -6,7 +6,7 @@
 __all__ = ['FOR_COLOURS', 'FOR_LEARNT', 'Look', 'Recipe', 'hint_of', 'first_hints', 'Figure', 'figure_map', 'Alignment', 'align',
            'learn_figure', 'FigureFinder']
 
-# %% ../../nbs/stels/figure.ipynb #88bd622e
+# %% ../../nbs/stels/figure.ipynb #43fb857f
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -26,13 +26,14 @@ from stel_nbs.stels.poses import (
     centred_pose,
     log_prior,
     mean_pose,
+    recentred,
     smooth_maps,
 )
 from .sharing import Blend, learn_blend
 from ..typing import Array
 from ..vision.arrays import resize
 
-# %% ../../nbs/stels/figure.ipynb #7e0571df
+# %% ../../nbs/stels/figure.ipynb #da9f355c
 class Look(NamedTuple):
     "One image as the model sees it: a `picture` of bytes, its `features` (H, W, D) and its `saliency` (H, W)."
 
@@ -59,10 +60,10 @@ _SMALL = 96  # the side at which masks are cut while learning
 
 
 def hint_of(saliency: Array) -> Array:
-    "One image's saliency as log odds: −1 where there is none, 0 at the threshold, and at most 3."
+    "One image's saliency as log odds: −1 where there is none, 0 at the threshold, and at most 5."
     threshold = threshold_otsu(saliency.ravel())
-    threshold = min(threshold, 7 * np.median(saliency[saliency <= threshold]) + 0.02)
-    return (saliency / max(threshold, 1e-3) - 1).clip(max=3)
+    threshold = min(threshold, 5 * np.median(saliency[saliency <= threshold]) + 0.02)
+    return (saliency / max(threshold, 1e-3) - 1).clip(max=5)
 
 
 def first_hints(looks: list[Look], recipe: Recipe) -> list[Array]:
@@ -98,7 +99,7 @@ def figure_map(masks: Array, poses: list[Pose]) -> Array:
     laid = [pose.lay(np.array([mask, 1 - mask]), (2 * SIDE, 2 * SIDE)) for mask, pose in zip(masks, poses)]
     return smooth_maps(np.sum(laid, axis=0), blur=1, pseudocounts=np.array([0, 0.5]), floor=0.1)[0]
 
-# %% ../../nbs/stels/figure.ipynb #c50ff5ff
+# %% ../../nbs/stels/figure.ipynb #32da17bb
 class Alignment(NamedTuple):
     "Each image's pose, the `variances` of their prior, and the `trust` β in a mask."
 
@@ -133,7 +134,7 @@ def align(looks: list[Look], masks: Array, known: Alignment, are_shared: bool) -
     variances = known.variances
     favoured = 3 * (POSES[:, 0] == mirrors[:, None])
     for _ in range(2):
-        fits = PoseTable(figure_map(masks, poses)).log_likelihoods(masks)
+        fits = PoseTable(figure_map(masks, recentred(poses))).log_likelihoods(masks)
         scores = trust * fits + log_prior(variances) + favoured
         poses = [mean_pose(own) for own in scores]
         variances = best_variances(softmax(scores, axis=1))

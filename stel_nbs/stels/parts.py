@@ -127,21 +127,16 @@ def first_votes(
         votes.append(own.reshape(count, *canvas))
     return votes
 
-# %% ../../nbs/stels/parts.ipynb #ed063cdd
-_SHARPNESS = 2
-
-
+# %% ../../nbs/stels/parts.ipynb #089110cc
 class Parts(NamedTuple):
     """The stels of both sides, of which the first `n_figure` are the figure's.
 
-    `theta` (S, rows, columns) sums to one on each side. `means` (S, D) is the palette if it is shared, and
-    `noise` is the mean squared distance from a stel's mean.
+    `theta` (S, rows, columns) sums to one on each side. `means` (S, D) is the palette if it is shared.
     """
 
     n_figure: int
     theta: Array
     means: Array | None
-    noise: float
 
     def weigh(self, figure: Array, pose: Pose) -> Array:
         "The prior (S, H, W) of an image in this `pose`, with these shares (H, W) of `figure`."
@@ -150,19 +145,23 @@ class Parts(NamedTuple):
 
     def explain(self, features: Array, figure: Array, pose: Pose) -> tuple[Array, float]:
         "One image's responsibilities (S, H, W), and the log-likelihood of its average pixel."
-        points = features.reshape(figure.size, -1)
+        points = np.ascontiguousarray(features.reshape(figure.size, -1).T)
+        squares = (points**2).sum(axis=0)
         prior = self.weigh(figure.clip(1e-4, 1 - 1e-4), pose).reshape(len(self.theta), -1)
         shares = prior
-        for _ in range(3 if self.means is None else 1):
-            means = shares @ points / shares.sum(axis=1, keepdims=True) if self.means is None else self.means
-            closeness = (means @ points.T - (means**2).sum(axis=1, keepdims=True) / 2) / self.noise
-            peak = closeness.max(axis=0)
-            joint = prior * np.exp(np.maximum(_SHARPNESS * (closeness - peak), -30))
+        for _ in range(3):
+            means = (
+                shares @ points.T / shares.sum(axis=1, keepdims=True) if self.means is None else self.means
+            )
+            distances = squares - 2 * means @ points + (means**2).sum(axis=1, keepdims=True)
+            variance = np.vdot(shares, distances) / figure.size + 0.02
+            nearest = distances.min(axis=0)
+            joint = prior * np.exp(np.maximum((nearest - distances) / variance, -30))
             shares = joint / joint.sum(axis=0)
-        log_likelihood = (np.log(joint.sum(axis=0)) + _SHARPNESS * peak).mean()
+        log_likelihood = (np.log(joint.sum(axis=0) / variance) - nearest / variance).mean()
         return shares.reshape(-1, *figure.shape), float(log_likelihood)
 
-# %% ../../nbs/stels/parts.ipynb #00601e59
+# %% ../../nbs/stels/parts.ipynb #cd70ccee
 Posed = tuple[Array, Array, Pose]  # an image's features, its shares of the figure, and its pose
 
 
@@ -173,15 +172,13 @@ def _maps(votes: list[Array]) -> Array:
 
 def _refit(votes: list[Array], images: list[Posed], are_shared: bool) -> tuple[Parts, list[Array]]:
     "Two iterations of EM from each side's `votes`. Returns the model and its new votes."
-    model = Parts(len(votes[0]), _maps(votes), None, 1)
-    squares = sum(float(np.vdot(features, features)) for features, *_ in images)
+    model = Parts(len(votes[0]), _maps(votes), None)
     shares = [model.weigh(figure, pose) for _, figure, pose in images]
     for _ in range(2):
-        sums = np.array([np.tensordot(own, features) for own, (features, *_) in zip(shares, images)])
-        sizes = np.array([own.sum(axis=(1, 2)) for own in shares])
-        means = palette_means(sums, sizes, kappa=np.inf if are_shared else 1e-3)
-        noise = (squares + (sizes[..., None] * means**2 - 2 * sums * means).sum()) / sizes.sum()
-        model = model._replace(means=means[0] if are_shared else None, noise=float(noise) + 0.02)
+        if are_shared:
+            sums = np.array([np.tensordot(own, features) for own, (features, *_) in zip(shares, images)])
+            sizes = np.array([own.sum(axis=(1, 2)) for own in shares])
+            model = model._replace(means=palette_means(sums, sizes, kappa=np.inf)[0])
         shares = [model.explain(*image)[0] for image in images]
         laid = reduce(np.add, (pose.lay(own, votes[0].shape[1:]) for own, (*_, pose) in zip(shares, images)))
         votes = np.split(laid, [model.n_figure])[: len(votes)]

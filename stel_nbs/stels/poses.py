@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SIDE', 'POSES', 'WIDE_VARIANCES', 'Pose', 'smooth_maps', 'mean_pose', 'PoseTable', 'log_prior', 'best_variances',
-           'centred_pose', 'agree_on_mirrors']
+           'recentred', 'centred_pose', 'agree_on_mirrors']
 
 # %% ../../nbs/stels/poses.ipynb #6c0fad80
 from itertools import product
@@ -97,6 +97,16 @@ def log_prior(variances: Array) -> Array:
 def best_variances(posteriors: Array) -> Array:
     "The M-step for that prior, from each image's `posteriors` (M, poses)."
     return posteriors.mean(axis=0) @ _SQUARES + 1e-4
+
+# %% ../../nbs/stels/poses.ipynb #9d4deff3
+def recentred(poses: list[Pose]) -> list[Pose]:
+    "The same `poses` beside each other, on a canvas where their scales and shifts average to none."
+    mirrored, scales, down, right = np.array(poses, float).T
+    facing = 1 - 2 * mirrored
+    down -= scales * down.mean() / scales.mean()
+    right -= facing * scales * (facing * right).mean() / scales.mean()
+    scales /= np.exp(np.log(scales).mean())
+    return list(map(Pose, mirrored.astype(bool), scales, down, right))
 
 # %% ../../nbs/stels/poses.ipynb #123b0386
 def centred_pose(mask: Array) -> Pose:

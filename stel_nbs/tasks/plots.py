@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ON_A_SHEET', 'part_colours', 'tinted', 'tile_of', 'sheet_of', 'plot_parts']
 
-# %% ../../nbs/tasks/plots.ipynb #34078b09
+# %% ../../nbs/tasks/plots.ipynb #abb455a1
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -42,11 +42,12 @@ def tinted(picture: Array, labels: Array, colours: Array) -> Array:
 
 
 def tile_of(found: Segmentation, colours: Array) -> Array:
-    "A small tinted copy, with a line round each part and its number inside it."
+    "A small tinted copy, with a line round each of the figure's parts, and numbers on all."
     rows, columns = (max(1, _TILE * side // max(found.labels.shape)) for side in found.labels.shape)
     labels = cv2.resize(found.labels, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
     tile = tinted(resize(found.picture, labels.shape), labels, colours)
-    tile[cv2.dilate(labels, np.ones((2, 2), np.uint8)) != cv2.erode(labels, np.ones((2, 2), np.uint8))] //= 4
+    parts = np.where(np.ptp(colours, axis=1)[labels] > 0, labels, np.uint8(255))  # the greys as one
+    tile[cv2.morphologyEx(parts, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0] //= 4
     for stel in np.unique(labels):
         depths = cv2.distanceTransform(np.pad(labels == stel, 1).view(np.uint8), cv2.DIST_L2, 3)
         _, deepest, _, (column, row) = cv2.minMaxLoc(depths)

@@ -73,9 +73,9 @@ def load_network(weights: str) -> Any:
     is_halved = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
     return network.to(device, torch.bfloat16 if is_halved else torch.float32)
 
-# %% ../../nbs/vision/dino.ipynb #3e7a4b7b
-_MEAN = np.float32([0.485, 0.456, 0.406])  # of the colours that the network was trained on
-_SPREAD = np.float32([0.229, 0.224, 0.225])
+# %% ../../nbs/vision/dino.ipynb #537cd1d8
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # of the colours that the network was trained on
+_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 BATCH = 8
 
 
