@@ -99,7 +99,7 @@ def test_images_that_share_no_object_are_reported():
 def test_in_a_pipeline_with_grey_images_and_a_series():
     images = pd.Series([data.camera(), data.chelsea(), data.coins()], index=[2, 0, 1])
     bags = make_pipeline(DinoFeatures(size=70), VisualWords(4, random_state=0)).fit_transform(images)
-    assert np.asarray(bags).sum(axis=1).tolist() == [25] * 3
+    assert np.ravel(bags.sum(axis=1)).tolist() == [25] * 3
 
 
 def test_the_command_with_weights_in_a_folder_and_no_network(horses, stel, tmp_path):
