@@ -96,7 +96,13 @@ def test_paths_arrays_threads_and_files_agree(model, tmp_path):
     expected = model.predict(DUCKS.images)
     save_model(Segmenter(random_state=0, n_jobs=2).fit(folder), tmp_path / "model.npz")
     loaded = load_model(tmp_path / "model.npz")
-    for images in (folder, str(folder), load_images(folder), list(to_bytes(DUCKS.images))):
+    for images in (
+        folder,
+        str(folder),
+        load_images(folder),
+        [folder / f"{n}.png" for n in range(24)],
+        list(to_bytes(DUCKS.images)),
+    ):
         assert np.array_equal(loaded.predict(images), expected)
     assert plot_parts(loaded, folder).axes[0].get_title() == "0.png"
 
@@ -121,6 +127,27 @@ def test_ignoring_colour_is_the_same_as_having_none():
     expected = Segmenter(random_state=0).fit(greys).predict(greys)
     assert np.array_equal(Segmenter(grey=True, random_state=0).fit(pictures).predict(pictures), expected)
     assert iou(Segmenter(random_state=0).fit(greys).masks(greys), DUCKS.labels[:8] > 0) > 0.6
+
+
+@pytest.mark.parametrize(("radius", "shift", "floor"), [(5, 25, 1), (10, 25, 1), (10, 25, 0.5), (12, 0, 1)])
+def test_a_small_ball_is_followed_even_if_it_never_moved(radius, shift, floor, rng):
+    def balls(reach):
+        centres = 50 + rng.uniform(-reach, reach, (12, 2, 1, 1))
+        masks = np.linalg.norm(np.indices((100, 100)) - centres, axis=1) < radius
+        room = np.where(np.arange(100) < 60, 1, floor)[:, None, None]
+        return np.where(masks[..., None], (0.8, 0.1, 0.1), room), masks
+
+    fitted = Segmenter(random_state=0).fit(balls(shift)[0])
+    images, masks = balls(25)
+    assert min(map(iou, fitted.masks(images), masks)) > 0.85
+    assert not fitted.masks(np.ones((1, 100, 100))).any()
+
+
+def test_a_hole_in_a_product_stays_open(rng):
+    radii = np.linalg.norm(np.indices((120, 120)) - rng.uniform(45, 75, (8, 2, 1, 1)), axis=1)
+    rings = (radii > 18) & (radii < 32)
+    images = np.where(rings[..., None], rng.uniform(0, 0.7, (8, 1, 1, 3)), 1)
+    assert iou(Segmenter(random_state=0).fit(images).masks(images), rings) > 0.9
 
 
 def test_two_images_are_enough():
@@ -186,7 +213,7 @@ def test_a_large_folder_is_sampled_without_a_rhythm(tmp_path):
 
 def test_the_commands_files(stel, model, tmp_path):
     write(tmp_path / "in", DUCKS.images)
-    assert "5 stels, of which the figure is 0,1,2,3" in stel("segment", "in")
+    assert "5 stels; in the figure: 0,1,2,3" in stel("segment", "in")
     (expected,) = model.segment(DUCKS.images[:1])
 
     def read(kind, out="segments"):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stel_numbers', 'new_model', 'saved_model', 'segment_folder']
 
-# %% ../../nbs/commands/segment.ipynb #aee3a6b2
+# %% ../../nbs/commands/segment.ipynb #16ace06d
 import sys
 import warnings
 from collections import deque
@@ -29,7 +29,7 @@ from ..tasks.parts import Segmentation, check_figure
 from ..tasks.plots import ON_A_SHEET, part_colours, sheet_of, tile_of, tinted
 from ..tasks.segmenter import Segmenter
 from ..typing import Array
-from ..vision.dino import DinoFeatures, load_network
+from ..vision.dino import DinoFeatures, load_network, locate
 from ..vision.images import Collection
 
 _KINDS = ("masks", "labels", "overlays", "cutouts")
@@ -55,6 +55,10 @@ def new_model(features: str | None, weights: str | None, **parameters: Any) -> S
 
 def saved_model(path: Path, features: str | None, weights: str | None) -> Segmenter | StelEstimator:
     "The model in a file, with its network loaded if it has one."
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"--model must be a file, such as the model.npz of an earlier run; got {path}."
+        )
     model = load_model(path)
     is_of_pictures = isinstance(model, StelEstimator) and model.image_shape_[2:] in [(), (1,), (3,)]
     if not (isinstance(model, Segmenter) or is_of_pictures):
@@ -63,11 +67,11 @@ def saved_model(path: Path, features: str | None, weights: str | None) -> Segmen
     if features not in (None, own) or (weights and own == "colour"):
         raise ValueError(f"{path} was learnt on {own} features, and cannot use others.")
     if own == "dino":
-        model.network_.weights = weights or model.network_.weights
-        load_network(str(model.network_.weights))
+        model.network_.weights = locate(weights or model.network_.weights)
+        load_network(model.network_.weights)
     return model
 
-# %% ../../nbs/commands/segment.ipynb #507b35f6
+# %% ../../nbs/commands/segment.ipynb #d8a7e387
 def _few_at_a_time(job: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
     "`job` on threads, in order."
     n_threads = min(4, cpu_count())
@@ -142,8 +146,11 @@ def segment_folder(
     report_skipped(collection)
     if empty:
         print(
-            f"No figure was found in {len(empty)} of the {len(names)} images, such as {empty[0]}.",
+            f"Empty masks: {len(empty)} of {len(names)}, such as that of {empty[0]}. Try the other --features, or name its stels with --figure.",
             file=sys.stderr,
         )
+    if not (isinstance(model, Segmenter) and model.model_.figure):
+        print("This model divides whole frames, and takes the images to be lined up.")
     listed = ",".join(map(str, in_figure)) or "none"
-    print(f"{model.n_stels_} stels, of which the figure is {listed}. Look at {out / 'sheet.png'}")
+    count = f"{model.n_stels_} stel{'s' * (model.n_stels_ > 1)}"
+    print(f"{count}; in the figure: {listed}. Look at {out / 'sheet.png'}")

@@ -6,7 +6,7 @@
 __all__ = ['FOR_COLOURS', 'FOR_LEARNT', 'Look', 'Recipe', 'hint_of', 'first_hints', 'Figure', 'figure_map', 'Alignment', 'align',
            'learn_figure', 'FigureFinder']
 
-# %% ../../nbs/stels/figure.ipynb #43fb857f
+# %% ../../nbs/stels/figure.ipynb #594a7d34
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,8 +16,8 @@ from skimage.filters import threshold_otsu
 
 from .edges import Pixels
 from stel_nbs.stels.poses import (
+    MASK_SIZE,
     POSES,
-    SIDE,
     WIDE_VARIANCES,
     Pose,
     PoseTable,
@@ -33,7 +33,7 @@ from .sharing import Blend, learn_blend
 from ..typing import Array
 from ..vision.arrays import resize
 
-# %% ../../nbs/stels/figure.ipynb #da9f355c
+# %% ../../nbs/stels/figure.ipynb #255ef5dd
 class Look(NamedTuple):
     "One image as the model sees it: a `picture` of bytes, its `features` (H, W, D) and its `saliency` (H, W)."
 
@@ -72,11 +72,9 @@ def first_hints(looks: list[Look], recipe: Recipe) -> list[Array]:
         return [hint_of(look.saliency) for look in looks]
     blend = learn_blend([look.features for look in looks], [look.saliency for look in looks])
     explained = np.array([blend.share(look.features) for look in looks])
-    return list(
-        explained / (0.85 * threshold_otsu(explained.ravel())) - 1
-    )  # attention misses an object's plain parts
+    return list(explained / (0.85 * threshold_otsu(explained.ravel())) - 1)
 
-# %% ../../nbs/stels/figure.ipynb #3a8748d3
+# %% ../../nbs/stels/figure.ipynb #69c02b35
 class Figure(NamedTuple):
     "What is learnt of figure and ground: the figure's map `theta`, the poses' `variances` and `trust`, and the shared `blend`."
 
@@ -95,11 +93,17 @@ class Figure(NamedTuple):
 
 
 def figure_map(masks: Array, poses: list[Pose]) -> Array:
-    "The M-step for the figure's map, from the small `masks` (M, SIDE, SIDE)."
-    laid = [pose.lay(np.array([mask, 1 - mask]), (2 * SIDE, 2 * SIDE)) for mask, pose in zip(masks, poses)]
+    "The M-step for the figure's map, from the small `masks` (M, MASK_SIZE, MASK_SIZE)."
+    laid = [
+        pose.lay(np.array([mask, 1 - mask]), (2 * MASK_SIZE, 2 * MASK_SIZE))
+        for mask, pose in zip(masks, poses)
+    ]
     return smooth_maps(np.sum(laid, axis=0), blur=1, pseudocounts=np.array([0, 0.5]), floor=0.1)[0]
 
-# %% ../../nbs/stels/figure.ipynb #32da17bb
+# %% ../../nbs/stels/figure.ipynb #a4ae03f6
+_MIRROR_DIRECTIONS = 16
+
+
 class Alignment(NamedTuple):
     "Each image's pose, the `variances` of their prior, and the `trust` β in a mask."
 
@@ -109,17 +113,19 @@ class Alignment(NamedTuple):
 
 
 def _centred(look: Look, mask: Array) -> Array:
-    "The figure's shape and how its features vary, (1 + D, SIDE, SIDE), in the middle of the canvas."
-    features = resize(look.features[..., :16], mask.shape).transpose(2, 0, 1)
+    "The figure's shape and how its features vary, (1 + D, MASK_SIZE, MASK_SIZE), in the middle of the canvas."
+    features = resize(look.features[..., :_MIRROR_DIRECTIONS], mask.shape).transpose(2, 0, 1)
     mean = (features * mask).sum(axis=(1, 2), keepdims=True) / (mask.sum() + 1e-6)
-    centred = centred_pose(mask).lay(np.concatenate([mask[None], (features - mean) * mask]), (SIDE, SIDE))
+    centred = centred_pose(mask).lay(
+        np.concatenate([mask[None], (features - mean) * mask]), (MASK_SIZE, MASK_SIZE)
+    )
     for channels in (centred[:1], centred[1:]):
         channels /= np.linalg.norm(channels) + 1e-6
     return centred
 
 
 def _trust(shapes: Array) -> float:
-    "β, from centred `shapes` (M, SIDE, SIDE) of length one: the more alike they are, the more a mask is believed."
+    "β, from centred `shapes` (M, MASK_SIZE, MASK_SIZE) of length one: the more alike they are, the more a mask is believed."
     likeness = np.tensordot(shapes, shapes, axes=([1, 2], [1, 2]))[np.triu_indices(len(shapes), 1)]
     return 7 / max(1 - float(np.median(likeness)), 0.03)
 
@@ -140,7 +146,7 @@ def align(looks: list[Look], masks: Array, known: Alignment, are_shared: bool) -
         variances = best_variances(softmax(scores, axis=1))
     return Alignment(poses, variances, trust)
 
-# %% ../../nbs/stels/figure.ipynb #c1f640c4
+# %% ../../nbs/stels/figure.ipynb #a426b92e
 def learn_figure(
     looks: list[Look], recipe: Recipe, each: Callable[..., Any] = map
 ) -> tuple[Figure, list[Array], list[Pose]]:
@@ -154,18 +160,18 @@ def learn_figure(
         masks = list(
             each(lambda own, odds: own.cut(odds, recipe.colours).astype(np.float32), pixels, log_odds)
         )
-        small = np.array([resize(mask, (SIDE, SIDE)) for mask in masks])
+        small = np.array([resize(mask, (MASK_SIZE, MASK_SIZE)) for mask in masks])
         if recipe.finds_poses:
             alignment = align(looks, small, alignment, bool(recipe.shared))
         poses, variances, trust = alignment
         shares = [resize(mask, look.saliency.shape) for mask, look in zip(masks, looks)]
         blend = learn_blend([look.features for look in looks], shares) if recipe.shared else None
         model = Figure(recipe, figure_map(small, poses), variances, trust, blend)
-        views = [pose.view(model.theta[None], (SIDE, SIDE))[0] for pose in poses]
+        views = [pose.view(model.theta[None], (MASK_SIZE, MASK_SIZE))[0] for pose in poses]
         log_odds = [model.log_odds(*pair) for pair in zip(looks, views)]
     return model, shares, poses
 
-# %% ../../nbs/stels/figure.ipynb #6a0de9a8
+# %% ../../nbs/stels/figure.ipynb #58e618c1
 class FigureFinder:
     "Finds the figure of a learnt `model` in one image at a time."
 
@@ -173,11 +179,11 @@ class FigureFinder:
         self.model = model
         self.table = PoseTable(model.theta)
         self.log_prior = log_prior(model.variances)
-        self.expected = (softmax(self.log_prior) @ expit(self.table.log_odds)).reshape(SIDE, SIDE)
+        self.expected = (softmax(self.log_prior) @ expit(self.table.log_odds)).reshape(MASK_SIZE, MASK_SIZE)
 
     def best_poses(self, mask: Array) -> dict[Pose, float]:
         "The best pose for a `mask` as it is and the best mirrored one, with their scores."
-        (fits,) = self.table.log_likelihoods(resize(mask.astype(np.float32), (SIDE, SIDE))[None])
+        (fits,) = self.table.log_likelihoods(resize(mask.astype(np.float32), (MASK_SIZE, MASK_SIZE))[None])
         scores = self.model.trust * fits + self.log_prior
         mirrors = (False, True) if self.model.recipe.finds_poses else (False,)
         halves = [np.where(POSES[:, 0] == mirrored, scores, -np.inf) for mirrored in mirrors]
@@ -191,5 +197,7 @@ class FigureFinder:
             small = Pixels(look.picture, _SMALL)
             for _ in range(2):
                 scores = self.best_poses(small.cut(self.model.log_odds(look, theta), recipe.colours))
-                theta = max(scores, key=scores.__getitem__).view(self.model.theta[None], (SIDE, SIDE))[0]
+                theta = max(scores, key=scores.__getitem__).view(
+                    self.model.theta[None], (MASK_SIZE, MASK_SIZE)
+                )[0]
         return pixels.cut(self.model.log_odds(look, theta), recipe.colours)

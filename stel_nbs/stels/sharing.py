@@ -12,17 +12,17 @@ import numpy as np
 
 from ..typing import Array
 
-# %% ../../nbs/stels/sharing.ipynb #91ba828a
+# %% ../../nbs/stels/sharing.ipynb #033b0030
 def palette_means(sums: Array, sizes: Array, kappa: float) -> Array:
     """Each image's mean of each stel (M, S, D), from its `sums` Σ r x (M, S, D) and `sizes` K (M, S).
 
     `kappa` is κ₀: near 0 for a palette of each image's own, and infinite for one that all share.
     """
-    trust = sizes / (kappa + sizes)
+    own_share = sizes / (kappa + sizes)
     weights = (sizes / (1 + sizes / kappa))[..., None]
     own = sums / np.maximum(sizes, 1e-9)[..., None]
     centre = (weights * own).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-9)
-    return centre + trust[..., None] * (own - centre)
+    return centre + own_share[..., None] * (own - centre)
 
 # %% ../../nbs/stels/sharing.ipynb #9adddf99
 class Projection(NamedTuple):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['working_copy', 'fingerprint', 'colour_looks', 'learnt_look', 'first_learnt_looks', 'likeness_of_figures']
 
-# %% ../../nbs/tasks/looks.ipynb #54be7bb8
+# %% ../../nbs/tasks/looks.ipynb #413f2bc4
 import hashlib
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ from ..vision.arrays import resize, to_colour, to_grey, to_lab
 from ..vision.dino import Patches
 from ..vision.saliency import colour_saliency
 
-_N_DIRECTIONS = 128
+_N_DIRECTIONS = 128  # masks were worse with half as many, and with all
 
 
 def working_copy(picture: Array, longest: int, grey: bool) -> Array:
@@ -52,10 +52,10 @@ def first_learnt_looks(copies: list[Array], described: Iterable[Patches]) -> tup
     projection = main_directions([each.features for each in halved], _N_DIRECTIONS)
     return [learnt_look(*pair, projection) for pair in zip(copies, halved)], projection
 
-# %% ../../nbs/tasks/looks.ipynb #87c0f69b
+# %% ../../nbs/tasks/looks.ipynb #b5c97f4a
 def likeness_of_figures(looks: list[Look], projection: Projection) -> float:
     "The median cosine between two images' features, each averaged over where the network attends."
     means = np.array([np.tensordot(look.saliency, look.features) / look.saliency.sum() for look in looks])
-    vectors = projection.mean + means @ np.linalg.pinv(projection.axes)
+    vectors = projection.mean + means @ np.linalg.pinv(projection.axes)  # in the network's own space again
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return float(np.median((vectors @ vectors.T)[np.triu_indices(len(looks), 1)]))

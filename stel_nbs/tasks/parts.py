@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Stels', 'learn_stels', 'best_stels', 'Labeller', 'Segmentation', 'mask_of', 'check_figure']
 
-# %% ../../nbs/tasks/parts.ipynb #0700bca9
+# %% ../../nbs/tasks/parts.ipynb #fb275a00
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from ..stels.poses import Pose
 from ..typing import Array
 from ..vision.arrays import resize
 
-_PART_DIRECTIONS = 32
+_PART_DIRECTIONS = 32  # the later ones help to place an outline, but only add noise to parts
 
 
 class Stels(NamedTuple):
@@ -65,8 +65,10 @@ def learn_stels(
     parts = learn_parts(features, shares, poses, bool(recipe.shared), n_stels, rng)
     return Stels(figure, parts, list(range(parts.n_figure)))
 
-# %% ../../nbs/tasks/parts.ipynb #b6eac8a2
+# %% ../../nbs/tasks/parts.ipynb #44202981
 _EDGE_SIDE = 256  # of the copy in which edges are found
+_LINED_UP_TRUST = 100  # β, where there are no masks to set it by
+_PART_REACH = 0.02  # parts are smoothed less far than the figure, since no edge need lie between them
 _MIRROR_COST = 1  # in nats, so that a tie leaves an image as it is
 
 
@@ -87,24 +89,25 @@ class Labeller:
     def __init__(self, stels: Stels):
         self.parts = stels.parts
         self.finder = FigureFinder(stels.figure) if stels.figure else None
-        self.trust = stels.figure.trust if stels.figure else 100
+        self.trust = stels.figure.trust if stels.figure else _LINED_UP_TRUST
 
     def __call__(self, look: Look, picture: Array) -> tuple[Array, Pose]:
         "The stel of each pixel of the RGB `picture` of bytes that `look` was made from, and its pose."
-        side = int(np.clip(look.picture[..., 0].size ** 0.5, 96, _EDGE_SIDE))
-        pixels = Pixels(look.picture, side)
+        size = int(np.clip(look.picture[..., 0].size ** 0.5, 96, _EDGE_SIDE))
+        pixels = Pixels(look.picture, size)
         mask = self.finder.mask(look, pixels) if self.finder else np.ones(pixels.shape, bool)
         poses = self.finder.best_poses(mask) if self.finder else {Pose(): 0, Pose(mirrored=True): 0}
         figure = resize(mask.astype(np.float32), look.saliency.shape)
         found = {
             pose: self.parts.explain(look.features[..., :_PART_DIRECTIONS], figure, pose) for pose in poses
         }
-        pose = max(
-            poses, key=lambda pose: poses[pose] + self.trust * found[pose][1] - _MIRROR_COST * pose.mirrored
-        )
 
-        smooth = Smoother(pixels.lab, reach=0.02)
-        shares = np.array([smooth(resize(share, pixels.shape)) for share in found[pose][0]]) + 1e-9
+        def score(pose: Pose) -> float:
+            return poses[pose] + self.trust * found[pose].log_likelihood - _MIRROR_COST * pose.mirrored
+
+        pose = max(poses, key=score)
+        smooth = Smoother(pixels.lab, _PART_REACH)
+        shares = np.array([smooth(resize(share, pixels.shape)) for share in found[pose].shares]) + 1e-9
         of_figure, of_ground = np.split(shares, [self.parts.n_figure])
         labels = best_stels(of_figure / of_figure.sum(axis=0), picture.shape[:2])
         if self.finder:

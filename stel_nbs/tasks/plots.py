@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ON_A_SHEET', 'part_colours', 'tinted', 'tile_of', 'sheet_of', 'plot_parts']
 
-# %% ../../nbs/tasks/plots.ipynb #abb455a1
+# %% ../../nbs/tasks/plots.ipynb #e9bdfe44
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -30,7 +30,7 @@ def part_colours(n_stels: int, in_figure: Sequence[int]) -> Array:
     strong = stel_colours(36)[np.r_[:4, 5, 6, 10, 9, 8, 4, 12:36]]  # no two blues among the first
     colours = np.empty((n_stels, 3), np.float32)
     colours[is_figure] = np.resize(strong, (is_figure.sum(), 3))
-    colours[~is_figure] = np.c_[np.resize([0.9, 0.5, 0.7, 0.3], (~is_figure).sum())]
+    colours[~is_figure] = np.c_[np.linspace(0.9, 0.4, (~is_figure).sum())]
     return colours
 
 
@@ -97,7 +97,11 @@ def plot_parts(model: Segmenter, images: Any) -> Figure:
     >>> images = posed_images(12, random_state=0).images
     >>> plot_parts(Segmenter(random_state=0).fit(images), images).savefig("parts.png")
     """
+    if not isinstance(model, Segmenter):
+        raise ValueError("plot_parts takes a Segmenter. For the other stel models, use plot_overlays.")
     in_figure = model.chosen_figure()
     colours = part_colours(model.n_stels_, in_figure)
     tiles = {found.name: tile_of(found, colours) for found in islice(model.segment(images), ON_A_SHEET)}
+    if not tiles:
+        raise ValueError("There are no images to draw.")
     return sheet_of(tiles, model.n_stels_, in_figure)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_LEARNT', 'MOST_STELS', 'Segmenter']
 
-# %% ../../nbs/tasks/segmenter.ipynb #bee639b5
+# %% ../../nbs/tasks/segmenter.ipynb #021f1b36
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
@@ -19,6 +19,7 @@ from ..compiled.kernels import workers
 from ..fitted import Estimator
 from ..limits import check_choice, check_count, check_size, require_memory
 from ..stels.figure import FOR_COLOURS, FOR_LEARNT, Look
+from ..stels.parts import MOST_CHOSEN
 from ..stels.sharing import Projection
 from stel_nbs.tasks.looks import (
     colour_looks,
@@ -32,7 +33,7 @@ from .parts import Labeller, Segmentation, Stels, check_figure, learn_stels, mas
 from .reading import Named, sample_at_random, typical_size
 from ..typing import Array
 from ..vision.arrays import to_bytes, to_colour, to_grey
-from ..vision.dino import BATCH, DinoFeatures, load_network
+from ..vision.dino import BATCH, DinoFeatures, load_network, locate
 from ..vision.images import each_picture
 
 MOST_LEARNT = 128
@@ -69,7 +70,7 @@ class _Seen(dict[bytes, Any]):
 class Segmenter(Estimator):
     """Cuts one kind of object out of its photographs, and finds its parts, without labels.
 
-    Images are grey or RGB and of any sizes, or the path of a folder or a video. The object may be mirrored,
+    Images are grey or RGB and of any sizes, or a list of files, or the path of a folder or a video. The object may be mirrored,
     moved and scaled, but not turned far. Of more than 128 images, a random sample is learnt from.
 
     Parameters
@@ -79,7 +80,7 @@ class Segmenter(Estimator):
     n_stels : int, optional
         The number of stels, figure's and ground's together, from 2 to 64. By default it is chosen.
     figure : list of int, optional
-        The stels that make the mask, in place of `figure_`. It can be changed without a new fit.
+        The stels that make the mask, in place of `figure_`. It can be changed without a new fit, which may number them anew.
     size : (int, int), optional
         The size at which features are taken: by default about 64 × 64 for colours, and 448 × 448 for DINO.
     grey : bool
@@ -157,7 +158,7 @@ class Segmenter(Estimator):
         if self.n_stels is not None:
             check_count(self.n_stels, "The number of stels", 2, MOST_STELS)
         if self.figure is not None:
-            check_figure(self.figure, self.n_stels or MOST_STELS)
+            check_figure(self.figure, self.n_stels or 2 * MOST_CHOSEN)
         if self.size is not None and min(check_size(self.size, "size")) < 4:
             raise ValueError(f"size must be at least 4 each way; got {self.size!r}.")
         if isinstance(self.features, DinoFeatures):
@@ -167,8 +168,9 @@ class Segmenter(Estimator):
             if self.features == "colour":
                 return None
             network = DinoFeatures()
-        load_network(str(network.weights))
-        return network.set_params(size=self.size or network.size)
+        network.set_params(weights=locate(network.weights), size=self.size or network.size)
+        load_network(network.weights)
+        return network
 
     def survey(self, images: Any) -> tuple[list[str], list[Array]]:
         "The first half of `fit`: read every image once. Returns all their names, and small copies of a sample."

@@ -6,7 +6,7 @@
 __all__ = ['holds_pixels', 'as_float', 'check_channels_last', 'as_picture', 'to_grey', 'to_colour', 'to_bytes', 'to_lab',
            'resize', 'as_images']
 
-# %% ../../nbs/vision/arrays.ipynb #324f5a76
+# %% ../../nbs/vision/arrays.ipynb #e6937d0f
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -18,6 +18,7 @@ from ..limits import check_size
 from ..typing import Array
 
 _LEAST_SIDE = 8  # below this, an array may be a toy of any shape
+_NOT_RGB = ("P", "PA", "LA", "CMYK", "YCbCr", "HSV")  # Pillow's modes whose numbers are not what they seem
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -28,6 +29,8 @@ def holds_pixels(shape: Sequence[int]) -> bool:
 
 def as_float(values: Any, are_pixels: bool = True) -> Array:
     "`values` as finite float32. Integers are scaled to [0, 1] if they `are_pixels`."
+    if getattr(values, "mode", None) in _NOT_RGB:
+        values = values.convert("RGBA" if values.has_transparency_data else "RGB")
     values = np.asarray(values)
     if values.dtype.kind not in "buif":
         raise ValueError(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['list_problems', 'Collection', 'read_image', 'each_picture', 'ImageSet', 'classes_of', 'load_images']
 
-# %% ../../nbs/vision/images.ipynb #5bdb3b34
+# %% ../../nbs/vision/images.ipynb #9eb4c159
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -141,12 +141,20 @@ def read_image(path: str | Path) -> Array:
 
 
 def each_picture(images: Any) -> Iterator[tuple[str, Array]]:
-    "Names and pictures, one at a time, from a path, a `Collection` or arrays, which are named by their numbers."
+    "Names and pictures, one at a time, from a path, a `Collection`, a list of files, or arrays, which are named by their numbers."
     if isinstance(images, str | PathLike):
         images = Collection(Path(images))
     if isinstance(images, Collection):
         return images.read()
     arrays = as_images(images)
+    if isinstance(arrays, list | tuple | np.ndarray) and all(
+        isinstance(each, str | PathLike) for each in arrays
+    ):
+        return (
+            (str(file) if name == Path(file).name else f"{file}/{name}", picture)
+            for file in arrays
+            for name, picture in Collection(file).read()
+        )
     names = getattr(images, "filenames", range(len(arrays)))
     return ((str(name), as_picture(arrays[number])) for number, name in enumerate(names))
 

@@ -39,7 +39,18 @@ def border_contrast(lab: Array) -> Array:
         distances.append(distance / (distance.max() + 1))
     return np.sum(distances, axis=0) - np.max(distances, axis=0)
 
-# %% ../../nbs/vision/saliency.ipynb #d850f289
+# %% ../../nbs/vision/saliency.ipynb #21cd1878
+def _off_the_backdrop(lab: Array) -> Array:
+    "0 where `lab` (H, W, 3) has the colour of a plain backdrop, and 1 elsewhere."
+    distances = np.linalg.norm(lab - np.median(_border(lab), axis=0), axis=2)
+    is_plain = np.mean(_border(distances) < 3) > 0.8
+    return (distances / 3 - 0.5).clip(0, 1) if is_plain else np.ones_like(distances)
+
+
+def _border(values: Array) -> Array:
+    return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+
+
 def colour_saliency(labs: Array) -> Array:
     "How much each pixel of the pictures `labs` (M, H, W, 3) stands out, from 0 to about 1."
     enclosed = barrier(labs.transpose(1, 2, 0, 3).copy()).sum(axis=3).transpose(2, 0, 1)
@@ -47,5 +58,6 @@ def colour_saliency(labs: Array) -> Array:
     total = np.zeros_like(unlike)
     for cue, faint in [(enclosed, 1), (unlike, 0.01)]:
         total += cue / (np.quantile(cue, 0.98, axis=(1, 2), keepdims=True) + faint) / 2
+    total *= [_off_the_backdrop(lab) for lab in labs]
     down, across = (np.linspace(-0.5, 0.5, length, dtype=np.float32) ** 2 for length in labs.shape[1:3])
     return total * np.exp(-(down[:, None] + across) / (2 * 0.45**2))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_stels', 'stel_colours', 'overlay', 'plot_segments', 'plot_overlays', 'plot_traces']
 
-# %% ../../../nbs/stels/models/plots.ipynb #9e9778ab
+# %% ../../../nbs/stels/models/plots.ipynb #9daf9ea2
 from collections.abc import Sequence
 from typing import Any
 
@@ -85,6 +85,9 @@ def plot_segments(
     in_a_line = max(3, columns)
     height = (aspect * tile + 0.25) * rows + 0.3 * -(-len(legend) // in_a_line)
     figure, axes = new_figure(rows, columns, (max(4.5, tile * columns), height), squeeze=False)
+    figure.set_layout_engine(
+        "constrained", h_pad=0.1 if titles else 0.04
+    )  # or tall images push their titles off
     for index, panel in enumerate(axes.flat):
         panel.set_axis_off()
         if index < len(overlays):
