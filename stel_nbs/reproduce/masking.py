@@ -27,22 +27,25 @@ def iou(mask: Array, truth: Array) -> float:
     mask = resize(mask.astype(np.float32), truth.shape) > 0.5
     return 100 * (mask & truth).sum() / max(1, (mask | truth).sum())
 
-# %% ../../nbs/reproduce/masking.ipynb #a59bce87
+# %% ../../nbs/reproduce/masking.ipynb #c44e6963
 def _box(shape: Sequence[int], margin: float) -> Array:
     down, across = (abs(np.linspace(-0.5, 0.5, length)) < 0.5 - margin for length in shape[:2])
     return np.outer(down, across)
 
 
-def grab_cut(picture: Array, guess: Array, outside: int) -> Array:
-    "GrabCut from a `guess` of any size. `outside` is OpenCV's code for the rest: surely or probably ground."
+def grab_cut(picture: Array, guess: Array, band: int | None = None) -> Array:
+    "GrabCut from a `guess` of any size. It may shrink freely; or, within a `band` of pixels, shrink or grow."
     small = resize(picture, Pixels(picture, 256).shape)
-    inside = resize(guess.astype(np.float32), small.shape[:2]) > 0.5
-    if min(inside.sum(), (~inside).sum()) < 50:  # too few to fit its mixtures to
-        return inside
-    labels = np.where(inside, cv2.GC_PR_FGD, outside).astype(np.uint8)
+    inside = (resize(guess.astype(np.float32), small.shape[:2]) > 0.5).astype(np.uint8)
+    if min(inside.sum(), (1 - inside).sum()) < 50:  # too few to fit its mixtures to
+        return inside > 0
+    labels = np.where(inside, cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
+    if band:
+        labels[cv2.dilate(inside, np.ones((band, band), np.uint8)) > inside] = cv2.GC_PR_BGD
+        labels[cv2.erode(inside, np.ones((2 * band, 2 * band), np.uint8)) > 0] = cv2.GC_FGD
     cv2.setRNGSeed(0)
-    cv2.grabCut(small, labels, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
-    return labels == cv2.GC_PR_FGD
+    cv2.grabCut(small, labels, None, None, None, 2 if band else 5, cv2.GC_INIT_WITH_MASK)
+    return np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD))
 
 
 def _clusters(looks: list[Look], n_clusters: int, seed: int, where: Any = ...) -> Array:
@@ -52,6 +55,7 @@ def _clusters(looks: list[Look], n_clusters: int, seed: int, where: Any = ...) -
     return clusters.predict(features.reshape(-1, 32)).reshape(features.shape[:3])
 
 
+_BANDS = (7, 11)
 Tried = Iterator[tuple[str, str, Sequence[Array]]]  # a method, its setting and its masks
 
 
@@ -62,15 +66,16 @@ def _colour_rivals(looks: list[Look], margins: Sequence[float]) -> Tried:
         yield (
             "GrabCut from a box",
             f"margin {margin}",
-            [grab_cut(look.picture, box, cv2.GC_BGD) for look in looks],
+            [grab_cut(look.picture, box) for look in looks],
         )
     salient = [hint_of(look.saliency) > 0 for look in looks]
     yield "saliency alone", "", salient
-    yield (
-        "GrabCut from saliency",
-        "",
-        [grab_cut(look.picture, mask, cv2.GC_PR_BGD) for look, mask in zip(looks, salient)],
-    )
+    for band in _BANDS:
+        yield (
+            "GrabCut from saliency",
+            f"band {band}",
+            [grab_cut(look.picture, mask, band) for look, mask in zip(looks, salient)],
+        )
 
 
 def _learnt_rivals(looks: list[Look], clusterings: Sequence[tuple[int, float]], seed: int) -> Tried:
@@ -83,12 +88,11 @@ def _learnt_rivals(looks: list[Look], clusterings: Sequence[tuple[int, float]], 
         setting = f"{n_clusters} clusters, attention over {least}"
         pairs = list(zip((look.picture for look in looks), figures))
         yield "k-means", setting, list(figures)
-        yield "k-means with GrabCut", setting, [grab_cut(*pair, cv2.GC_PR_BGD) for pair in pairs]
-        yield (
-            "k-means with our edges",
-            setting,
-            [Pixels(picture, 256).cut(4 * figure - 2) for picture, figure in pairs],
-        )
+        for band in _BANDS:
+            yield "k-means with GrabCut", f"{setting}, band {band}", [grab_cut(*pair, band) for pair in pairs]
+        for nats in (1.5, 3):
+            masks = [Pixels(picture, 256).cut(nats * (2 * figure - 1)) for picture, figure in pairs]
+            yield "k-means with our edges", f"{setting}, {nats} nats", masks
 
 # %% ../../nbs/reproduce/masking.ipynb #89d1827e
 VARIANTS = {

@@ -103,13 +103,13 @@ class Pixels:
             figure = expit(3 * self.smooth(log_odds + colour_weight * self.colours.evidence(figure)))
         return without_specks(figure > 0.5)
 
-# %% ../../nbs/stels/edges.ipynb #9bff5e52
+# %% ../../nbs/stels/edges.ipynb #c186d95a
 def _dividing_planes(mask: Array, colours: Array) -> Array:
     "At each pixel, (a, b) such that a·x + b is the log odds of the figure for a colour x."
     inside = mask.astype(np.float32)[..., None]
 
     def local_mean(values: Array, weights: Array) -> Array:
-        sums = cv2.blur(np.dstack([values * weights, weights]), (5, 5))
+        sums = cv2.blur(np.dstack([values * weights, weights]), (7, 7))
         return sums[..., :-1] / (sums[..., -1:] + 1e-6)
 
     figure = local_mean(colours, inside)
@@ -121,7 +121,7 @@ def _dividing_planes(mask: Array, colours: Array) -> Array:
 
 def enlarge_mask(mask: Array, picture: Array) -> Array:
     "A `mask` at the size of its `picture` of bytes, whose own pixels place the outline."
-    soft = resize(cv2.GaussianBlur(255 * mask.astype(np.uint8), (3, 3), 0), picture.shape[:2])
+    soft = resize(cv2.GaussianBlur(255 * mask.astype(np.uint8), (5, 5), 0), picture.shape[:2])
     enlarged = soft > 127
     if enlarged.size > mask.size:
         planes = _dividing_planes(mask, resize(picture, mask.shape).astype(np.float32))

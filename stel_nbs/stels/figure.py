@@ -6,7 +6,7 @@
 __all__ = ['FOR_COLOURS', 'FOR_LEARNT', 'Look', 'Recipe', 'hint_of', 'first_hints', 'Figure', 'figure_map', 'Alignment', 'align',
            'learn_figure', 'FigureFinder']
 
-# %% ../../nbs/stels/figure.ipynb #594a7d34
+# %% ../../nbs/stels/figure.ipynb #4ea745af
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -24,10 +24,12 @@ from stel_nbs.stels.poses import (
     agree_on_mirrors,
     best_variances,
     centred_pose,
+    facing_template,
     log_prior,
     mean_pose,
     recentred,
     smooth_maps,
+    without_drift,
 )
 from .sharing import Blend, learn_blend
 from ..typing import Array
@@ -74,14 +76,15 @@ def first_hints(looks: list[Look], recipe: Recipe) -> list[Array]:
     explained = np.array([blend.share(look.features) for look in looks])
     return list(explained / (0.85 * threshold_otsu(explained.ravel())) - 1)
 
-# %% ../../nbs/stels/figure.ipynb #69c02b35
+# %% ../../nbs/stels/figure.ipynb #b62018f3
 class Figure(NamedTuple):
-    "What is learnt of figure and ground: the figure's map `theta`, the poses' `variances` and `trust`, and the shared `blend`."
+    "What is learnt of figure and ground: the figure's map `theta`, the poses' `variances`, `trust` and `facing`, and the shared `blend`."
 
     recipe: Recipe
     theta: Array
     variances: Array
     trust: float
+    facing: Array | None
     blend: Blend | None
 
     def log_odds(self, look: Look, theta: Array) -> Array:
@@ -100,21 +103,26 @@ def figure_map(masks: Array, poses: list[Pose]) -> Array:
     ]
     return smooth_maps(np.sum(laid, axis=0), blur=1, pseudocounts=np.array([0, 0.5]), floor=0.1)[0]
 
-# %% ../../nbs/stels/figure.ipynb #a4ae03f6
+# %% ../../nbs/stels/figure.ipynb #65d558b4
 _MIRROR_DIRECTIONS = 16
 
 
 class Alignment(NamedTuple):
-    "Each image's pose, the `variances` of their prior, and the `trust` β in a mask."
+    "Each image's pose, the `variances` of their prior, the `trust` β in a mask, and any template of `facing`."
 
     poses: list[Pose]
     variances: Array
     trust: float
+    facing: Array | None = None
 
 
-def _centred(look: Look, mask: Array) -> Array:
+def _small_features(look: Look) -> Array:
+    return resize(look.features[..., :_MIRROR_DIRECTIONS], (MASK_SIZE, MASK_SIZE))
+
+
+def _centred(features: Array, mask: Array) -> Array:
     "The figure's shape and how its features vary, (1 + D, MASK_SIZE, MASK_SIZE), in the middle of the canvas."
-    features = resize(look.features[..., :_MIRROR_DIRECTIONS], mask.shape).transpose(2, 0, 1)
+    features = features.transpose(2, 0, 1)
     mean = (features * mask).sum(axis=(1, 2), keepdims=True) / (mask.sum() + 1e-6)
     centred = centred_pose(mask).lay(
         np.concatenate([mask[None], (features - mean) * mask]), (MASK_SIZE, MASK_SIZE)
@@ -132,7 +140,9 @@ def _trust(shapes: Array) -> float:
 
 def align(looks: list[Look], masks: Array, known: Alignment, are_shared: bool) -> Alignment:
     "A better alignment of the small `masks` than the one that is `known`."
-    centred = np.array([_centred(*pair) for pair in zip(looks, masks)])
+    features = np.array([_small_features(look) for look in looks])
+    features = without_drift(features, 1 - masks) if are_shared else features
+    centred = np.array([_centred(*pair) for pair in zip(features, masks)])
     mirrors = agree_on_mirrors(centred, are_shared)
     centred[mirrors] = centred[mirrors, ..., ::-1]
     trust = _trust(centred[:, 0])
@@ -144,9 +154,9 @@ def align(looks: list[Look], masks: Array, known: Alignment, are_shared: bool) -
         scores = trust * fits + log_prior(variances) + favoured
         poses = [mean_pose(own) for own in scores]
         variances = best_variances(softmax(scores, axis=1))
-    return Alignment(poses, variances, trust)
+    return Alignment(poses, variances, trust, facing_template(centred) if are_shared else None)
 
-# %% ../../nbs/stels/figure.ipynb #a426b92e
+# %% ../../nbs/stels/figure.ipynb #ab37892d
 def learn_figure(
     looks: list[Look], recipe: Recipe, each: Callable[..., Any] = map
 ) -> tuple[Figure, list[Array], list[Pose]]:
@@ -163,15 +173,15 @@ def learn_figure(
         small = np.array([resize(mask, (MASK_SIZE, MASK_SIZE)) for mask in masks])
         if recipe.finds_poses:
             alignment = align(looks, small, alignment, bool(recipe.shared))
-        poses, variances, trust = alignment
+        poses, variances, trust, facing = alignment
         shares = [resize(mask, look.saliency.shape) for mask, look in zip(masks, looks)]
         blend = learn_blend([look.features for look in looks], shares) if recipe.shared else None
-        model = Figure(recipe, figure_map(small, poses), variances, trust, blend)
+        model = Figure(recipe, figure_map(small, poses), variances, trust, facing, blend)
         views = [pose.view(model.theta[None], (MASK_SIZE, MASK_SIZE))[0] for pose in poses]
         log_odds = [model.log_odds(*pair) for pair in zip(looks, views)]
     return model, shares, poses
 
-# %% ../../nbs/stels/figure.ipynb #58e618c1
+# %% ../../nbs/stels/figure.ipynb #fe14779f
 class FigureFinder:
     "Finds the figure of a learnt `model` in one image at a time."
 
@@ -181,10 +191,12 @@ class FigureFinder:
         self.log_prior = log_prior(model.variances)
         self.expected = (softmax(self.log_prior) @ expit(self.table.log_odds)).reshape(MASK_SIZE, MASK_SIZE)
 
-    def best_poses(self, mask: Array) -> dict[Pose, float]:
+    def best_poses(self, look: Look, mask: Array) -> dict[Pose, float]:
         "The best pose for a `mask` as it is and the best mirrored one, with their scores."
-        (fits,) = self.table.log_likelihoods(resize(mask.astype(np.float32), (MASK_SIZE, MASK_SIZE))[None])
-        scores = self.model.trust * fits + self.log_prior
+        small = resize(mask.astype(np.float32), (MASK_SIZE, MASK_SIZE))
+        scores = self.model.trust * self.table.log_likelihoods(small[None])[0] + self.log_prior
+        if self.model.facing is not None:
+            scores -= POSES[:, 0] * np.vdot(_centred(_small_features(look), small), self.model.facing)
         mirrors = (False, True) if self.model.recipe.finds_poses else (False,)
         halves = [np.where(POSES[:, 0] == mirrored, scores, -np.inf) for mirrored in mirrors]
         return {mean_pose(half): half.max() for half in halves}
@@ -196,7 +208,7 @@ class FigureFinder:
         if recipe.maps:
             small = Pixels(look.picture, _SMALL)
             for _ in range(2):
-                scores = self.best_poses(small.cut(self.model.log_odds(look, theta), recipe.colours))
+                scores = self.best_poses(look, small.cut(self.model.log_odds(look, theta), recipe.colours))
                 theta = max(scores, key=scores.__getitem__).view(
                     self.model.theta[None], (MASK_SIZE, MASK_SIZE)
                 )[0]

@@ -101,14 +101,15 @@ def merge_path(side: Side, most: int, rng: np.random.Generator) -> tuple[list[Ar
         left.append(left[-1] + loss)
     return path[::-1], np.maximum(left[::-1], 0) / (side.weights.sum() + 1e-6)
 
-# %% ../../nbs/stels/parts.ipynb #6c877539
+# %% ../../nbs/stels/parts.ipynb #fdfecafa
 MOST_CHOSEN = 12  # stels on each side
 _PRICE = 0.05
 
 
-def choose_counts(left: Sequence[Array], n_stels: int | None) -> list[int]:
+def choose_counts(left: Sequence[Array], n_stels: int | None, are_shared: bool = False) -> list[int]:
     "How many stels each side gets, from the variance that 1, 2, … of them leave. The figure comes first."
-    misfits = [weight * np.log(own + 0.3 * own[0] + 0.01) for own, weight in zip(left, (1, 0.5))]
+    weights = (1.7 if are_shared else 1, 0.5)
+    misfits = [weight * np.log(own + 0.3 * own[0] + 0.01) for own, weight in zip(left, weights)]
     totals = reduce(np.add.outer, [np.arange(len(own)) + 1 for own in left])
     costs = reduce(np.add.outer, misfits) + _PRICE * totals
     if n_stels is not None:
@@ -117,12 +118,16 @@ def choose_counts(left: Sequence[Array], n_stels: int | None) -> list[int]:
 
 
 def first_votes(
-    sides: list[Side], canvas: tuple[int, ...], n_stels: int | None, rng: np.random.Generator
+    sides: list[Side],
+    canvas: tuple[int, ...],
+    n_stels: int | None,
+    are_shared: bool,
+    rng: np.random.Generator,
 ) -> list[Array]:
     "For each side, the votes (S, rows, columns) of the layout on which all images agree."
     paths, left = zip(*(merge_path(side, max(MOST_CHOSEN, n_stels or 0), rng) for side in sides))
     votes = []
-    for side, path, count in zip(sides, paths, choose_counts(left, n_stels)):
+    for side, path, count in zip(sides, paths, choose_counts(left, n_stels, are_shared)):
         own = np.zeros((count, np.prod(canvas)), np.float32)
         own[side.settle(path[count - 1]), side.cells] = side.weights.sum(axis=1)
         votes.append(own.reshape(count, *canvas))
@@ -169,7 +174,7 @@ class Parts(NamedTuple):
         log_likelihood = (np.log(joint.sum(axis=0) / variance) - nearest / variance).mean()
         return Explained(shares.reshape(-1, *figure.shape), float(log_likelihood))
 
-# %% ../../nbs/stels/parts.ipynb #a9b68baa
+# %% ../../nbs/stels/parts.ipynb #ca2d36f6
 Posed = tuple[Array, Array, Pose]  # an image's features, its shares of the figure, and its pose
 
 
@@ -226,7 +231,7 @@ def learn_parts(
     "From each image's `features` (H, W, D), its shares (H, W) of the figure and its pose. There may be no ground."
     canvas = tuple(2 * length for length in figures[0].shape)
     sides = [figures] if np.min(figures) == 1 else [figures, [1 - each for each in figures]]
-    votes = first_votes([lay_side(features, own, poses) for own in sides], canvas, n_stels, rng)
+    votes = first_votes([lay_side(features, own, poses) for own in sides], canvas, n_stels, are_shared, rng)
     images = list(zip(features, figures, poses))
     model, votes = _refit(votes, images, are_shared)
     while n_stels is None:

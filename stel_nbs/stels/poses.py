@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MASK_SIZE', 'POSES', 'WIDE_VARIANCES', 'Pose', 'smooth_maps', 'mean_pose', 'PoseTable', 'log_prior', 'best_variances',
-           'recentred', 'centred_pose', 'agree_on_mirrors']
+           'recentred', 'centred_pose', 'agree_on_mirrors', 'without_drift', 'facing_template']
 
 # %% ../../nbs/stels/poses.ipynb #6c0fad80
 from itertools import product
@@ -108,7 +108,10 @@ def recentred(poses: list[Pose]) -> list[Pose]:
     scales /= np.exp(np.log(scales).mean())
     return list(map(Pose, mirrored.astype(bool), scales, down, right))
 
-# %% ../../nbs/stels/poses.ipynb #e6befbd9
+# %% ../../nbs/stels/poses.ipynb #fd7301d6
+_DECIDED = 0.85  # entries of one size give 1, and a Gaussian's give 0.8
+
+
 def centred_pose(mask: Array) -> Pose:
     "The pose that centres a `mask` (H, W) on the canvas, and makes its spread a quarter of a frame."
     weights = (mask + 1e-6).ravel()
@@ -136,6 +139,27 @@ def agree_on_mirrors(maps: Array, are_shared: bool) -> Array:
     strengths, directions = np.linalg.eigh(preferences)
     if strengths[-1] <= max(1.5 * strengths[-2], 0.02 * abs(as_they_are).sum() / n_images):
         return np.zeros(n_images, bool)
+    if abs(directions[:, -1]).mean() * n_images**0.5 < _DECIDED:
+        return np.zeros(n_images, bool)
     facing = directions[:, -1] * directions[0, -1] >= 0  # the way that the first image does
     commoner = facing.mean() >= 0.5
     return facing != commoner
+
+# %% ../../nbs/stels/poses.ipynb #4fa7066f
+def without_drift(maps: Array, grounds: Array) -> Array:
+    "Feature `maps` (M, H, W, D), less the direction in which their `grounds` (M, H, W) change from left to right."
+    columns = np.linspace(-1, 1, maps.shape[2])
+    columns = columns - (columns * grounds).sum() / (grounds.sum() + 1e-9)
+    drift = np.tensordot(columns * grounds, maps, axes=3)
+    drift = (drift / (np.linalg.norm(drift) + 1e-9)).astype(np.float32)
+    return maps - (maps @ drift)[..., None] * drift
+
+
+def facing_template(maps: Array) -> Array:
+    "From centred `maps` (M, D, H, W) that face one way. Its dot product with another is the log odds that it does too."
+    differences = maps - maps[..., ::-1]
+    total = differences.sum(axis=0)
+    products = (maps * (total - differences)).sum(axis=(1, 2, 3)) / (len(maps) - 1)
+    mean = max(products.mean(), 0)
+    variance = products.var() + mean**2 / 4 + 1e-9  # a few images may agree by luck
+    return 2 * mean / variance * total / len(maps)

@@ -65,7 +65,7 @@ def learn_stels(
     parts = learn_parts(features, shares, poses, bool(recipe.shared), n_stels, rng)
     return Stels(figure, parts, list(range(parts.n_figure)))
 
-# %% ../../nbs/tasks/parts.ipynb #44202981
+# %% ../../nbs/tasks/parts.ipynb #3868ff6e
 _EDGE_SIDE = 256  # of the copy in which edges are found
 _LINED_UP_TRUST = 100  # β, where there are no masks to set it by
 _PART_REACH = 0.02  # parts are smoothed less far than the figure, since no edge need lie between them
@@ -96,7 +96,7 @@ class Labeller:
         size = int(np.clip(look.picture[..., 0].size ** 0.5, 96, _EDGE_SIDE))
         pixels = Pixels(look.picture, size)
         mask = self.finder.mask(look, pixels) if self.finder else np.ones(pixels.shape, bool)
-        poses = self.finder.best_poses(mask) if self.finder else {Pose(): 0, Pose(mirrored=True): 0}
+        poses = self.finder.best_poses(look, mask) if self.finder else {Pose(): 0, Pose(mirrored=True): 0}
         figure = resize(mask.astype(np.float32), look.saliency.shape)
         found = {
             pose: self.parts.explain(look.features[..., :_PART_DIRECTIONS], figure, pose) for pose in poses
