@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ON_A_SHEET', 'part_colours', 'tinted', 'tile_of', 'sheet_of', 'plot_parts']
 
-# %% ../../nbs/tasks/plots.ipynb #e9bdfe44
+# %% ../../nbs/tasks/plots.ipynb #bb446fc2
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -97,7 +97,7 @@ def plot_parts(model: Segmenter, images: Any) -> Figure:
     >>> images = posed_images(12, random_state=0).images
     >>> plot_parts(Segmenter(random_state=0).fit(images), images).savefig("parts.png")
     """
-    if not isinstance(model, Segmenter):
+    if not hasattr(model, "segment"):
         raise ValueError("plot_parts takes a Segmenter. For the other stel models, use plot_overlays.")
     in_figure = model.chosen_figure()
     colours = part_colours(model.n_stels_, in_figure)
