@@ -72,8 +72,10 @@ def test_masks_mirrors_and_parts(horses, monkeypatch, tmp_path):
     assert batches == [8, 2]
     assert (masks & truths).sum() / (masks | truths).sum() > 0.9
     assert len({each.pose.mirrored == number % 2 for number, each in enumerate(found)}) == 1
-    # The highest point of this silhouette is an ear.
-    assert len({each.labels[each.mask & truth][20] for each, truth in zip(found, truths)}) == 1
+    # The highest point of this silhouette is an ear, and the lowest a hoof.
+    inside = [each.labels[each.mask & truth] for each, truth in zip(found, truths)]
+    ((ear, hoof),) = {(labels[20], labels[-20]) for labels in inside}
+    assert ear != hoof
 
     save_model(model, tmp_path / "model.npz")
     assert len(pickle.dumps(model)) < 10**6
@@ -87,6 +89,13 @@ def test_a_stored_segmenter_still_opens(horses):
     pictures, truths = horses
     masks = load_model(Path(__file__).parent / "format2/learnt.npz").masks(pictures[:2])
     assert (masks & truths[:2]).sum() / (masks | truths[:2]).sum() > 0.9
+
+
+def test_other_weights_are_refused(horses):
+    model = load_model(Path(__file__).parent / "format2/learnt.npz")
+    model.network_.weights = "facebook/dinov2-small"
+    with pytest.raises(ValueError, match="not those"):
+        model.masks(horses[0][:1])
 
 
 def test_images_that_share_no_object_are_reported():

@@ -190,17 +190,17 @@ def test_bad_parameters_are_named(parameters, message):
         Segmenter(**parameters).fit(DUCKS.images[:3])
 
 
-def test_memory_does_not_grow_with_the_folder(tmp_path, monkeypatch):
+def test_memory_does_not_grow_with_the_folder(model, tmp_path, monkeypatch):
     monkeypatch.setattr(segmenter, "MOST_LEARNT", 8)
-    peaks = []
-    for repeats in (2, 8):
-        folder = write(tmp_path / str(repeats), np.tile(DUCKS.images[:8], (repeats, 1, 1, 1)))
-        fitted = Segmenter(size=16, random_state=0)
-        tracemalloc.start()
-        assert sum(1 for _ in fitted.fit(folder).segment(folder)) == 8 * repeats
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < peaks[0] + 48 * 96 * 96
+    folder = write(tmp_path, np.tile(DUCKS.images[:8], (6, 1, 1, 1)))
+    one_picture = 96 * 96 * 3
+    tracemalloc.start()
+    _, sample = model.survey(folder)
+    _, peak_of_survey = tracemalloc.get_traced_memory()
+    held = [tracemalloc.get_traced_memory()[0] for _ in model.segment(folder)]
+    tracemalloc.stop()
+    assert len(sample) == 8 and peak_of_survey < 44 * one_picture
+    assert held[47] - held[15] < 8 * one_picture
 
 
 def test_a_large_folder_is_sampled_without_a_rhythm(tmp_path):

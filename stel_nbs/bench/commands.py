@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['command_rows']
 
-# %% ../../nbs/bench/commands.ipynb #aa9186b2
+# %% ../../nbs/bench/commands.ipynb #5c2111a5
 import math
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile, mkdtemp
 from typing import Any
 
 import psutil
@@ -29,13 +28,15 @@ from ..vision.finding import image_files
 
 _NETWORK_ALONE = f"""
 import sys, pathlib, numpy, torch, transformers, PIL.Image
-dtype = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
-network = transformers.AutoModel.from_pretrained({WEIGHTS!r}, dtype=dtype, local_files_only=True)
+device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+dtype = torch.bfloat16 if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+network = transformers.AutoModel.from_pretrained({WEIGHTS!r}, dtype=dtype, local_files_only=True).to(device)
 files = list(pathlib.Path(sys.argv[1]).iterdir())
 for first in range(0, len(files), {BATCH}):
     batch = [PIL.Image.open(file).convert("RGB").resize((448, 448)) for file in files[first : first + {BATCH}]]
     with torch.inference_mode():
-        network(torch.from_numpy(numpy.stack(batch) / 255).permute(0, 3, 1, 2).to(dtype))
+        pixels = torch.from_numpy(numpy.stack(batch) / numpy.float32(255)).permute(0, 3, 1, 2)
+        network(pixels.to(device, dtype)).last_hidden_state.cpu()
 """
 _FILES_ALONE = """
 import sys, pathlib, io, PIL.Image
@@ -49,15 +50,15 @@ def _run(script: str, *arguments: Any) -> tuple[float, float]:
     "The seconds and the peak megabytes of a new Python process."
     started = time.perf_counter()
     peak = 0
-    process = psutil.Popen(
-        [sys.executable, "-c", script, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    if process.returncode:
-        raise OSError(f"A timed run failed. To see why, run stel segment by itself, with {arguments[-1]}.")
+    with TemporaryFile("w+") as said:
+        process = psutil.Popen([sys.executable, "-c", script, *arguments], stdout=said, stderr=said)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+        said.seek(0)
+        if process.returncode:
+            raise OSError(f"A timed run failed: {''.join(said.readlines()[-1:])}")
     return time.perf_counter() - started, peak / 1e6
 
 
@@ -88,11 +89,13 @@ def command_rows(inputs: Inputs) -> Iterator[Row]:
 
         def compare(what: str, folder: Path, features: str, rounds: int = 1, target: str = "") -> Row:
             script = _NETWORK_ALONE if features == "dino" else _FILES_ALONE
-            baseline = "loading and running the network" if features == "dino" else "saving each as one PNG"
-            options = ["--overwrite", "--out", f"{scratch}/out", "--features", features]
-            turns = [
-                (_run(_COMMAND, "segment", folder, *options), _run(script, folder)) for _ in range(rounds)
-            ]
+            baseline = (
+                "loading and running the network"
+                if features == "dino"
+                else "saving each as one PNG, on one core"
+            )
+            command = [_COMMAND, "segment", str(folder), "--features", features, "--out"]
+            turns = [(_run(*command, mkdtemp(dir=scratch)), _run(script, folder)) for _ in range(rounds)]
             (ours, peak), (theirs, _) = map(min, zip(*turns))
             times = (float(f"{value:.3g}") for value in (1e3 * ours, 1e3 * theirs, theirs / ours))
             ours_ms, baseline_ms, speed_up = times

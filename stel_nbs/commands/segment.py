@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stel_numbers', 'new_model', 'saved_model', 'segment_folder']
 
-# %% ../../nbs/commands/segment.ipynb #16ace06d
+# %% ../../nbs/commands/segment.ipynb #6490eb47
 import sys
 import warnings
 from collections import deque
@@ -29,7 +29,7 @@ from ..tasks.parts import Segmentation, check_figure
 from ..tasks.plots import ON_A_SHEET, part_colours, sheet_of, tile_of, tinted
 from ..tasks.segmenter import Segmenter
 from ..typing import Array
-from ..vision.dino import DinoFeatures, load_network, locate
+from ..vision.dino import DinoFeatures, locate
 from ..vision.images import Collection
 
 _KINDS = ("masks", "labels", "overlays", "cutouts")
@@ -68,7 +68,7 @@ def saved_model(path: Path, features: str | None, weights: str | None) -> Segmen
         raise ValueError(f"{path} was learnt on {own} features, and cannot use others.")
     if own == "dino":
         model.network_.weights = locate(weights or model.network_.weights)
-        load_network(model.network_.weights)
+        model._check_weights()
     return model
 
 # %% ../../nbs/commands/segment.ipynb #d8a7e387

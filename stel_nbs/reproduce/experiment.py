@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['model_sources', 'Experiment']
 
-# %% ../../nbs/reproduce/experiment.ipynb #b785b270
+# %% ../../nbs/reproduce/experiment.ipynb #52ad5e12
 import inspect
 import io
 import os
@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -40,7 +41,7 @@ _LIBRARIES = (
     "pillow",
 )
 
-# %% ../../nbs/reproduce/experiment.ipynb #f2902bdc
+# %% ../../nbs/reproduce/experiment.ipynb #882e40eb
 def model_sources() -> list[Path]:
     "The package's files that can change a fit: all but those that run, draw and report."
     outer = {"reproduce", "bench", "book", "commands", "style.py", "plots.py", "_modidx.py"}
@@ -74,6 +75,7 @@ class Experiment:
         versions = {"python": platform.python_version()} | {
             library: version(library) for library in _LIBRARIES
         }
+        versions |= {library: version(library) for library in ("torch", "transformers") if find_spec(library)}
         code = source_digest(model_sources())
         memory = joblib.Memory(self.out / ".cache" / joblib.hash((code, versions))[:12], verbose=0)
         self._stored = memory.cache(_remember, ignore=["result"])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'TAGS', 'Kind', 'Parts', 'take_apart', 'put_together']
 
-# %% ../../nbs/saving/tags.ipynb #0f8a9ab1
+# %% ../../nbs/saving/tags.ipynb #bf030282
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -66,7 +66,7 @@ KINDS = {
     "figure": Kind(Figure),
     "parts": Kind(SideParts),
     "figure-and-parts": Kind(Stels),
-    "segmenter": Kind(Segmenter, "model n_stels figure stels network projection size grey"),
+    "segmenter": Kind(Segmenter, "model n_stels figure stels network signature projection size grey"),
     "dino-features": Kind(DinoFeatures),
     "counting-grid": Kind(CountingGrid, _GRID),
     "componential-counting-grid": Kind(ComponentialCountingGrid, _GRID),

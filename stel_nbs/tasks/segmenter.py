@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_LEARNT', 'MOST_STELS', 'Segmenter']
 
-# %% ../../nbs/tasks/segmenter.ipynb #021f1b36
+# %% ../../nbs/tasks/segmenter.ipynb #00a7e7e4
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
@@ -104,6 +104,8 @@ class Segmenter(Estimator):
         All that was learnt of the figure and the parts.
     network_ : DinoFeatures
         For learnt features, the network.
+    signature_ : float
+        For learnt features, a number by which other weights are refused.
     projection_ : Projection
         For learnt features, their main directions.
     size_ : tuple
@@ -128,6 +130,7 @@ class Segmenter(Estimator):
     stels_: Array
     model_: Stels
     network_: DinoFeatures
+    signature_: float
     projection_: Projection
     size_: tuple[int, int]
     grey_: bool
@@ -221,6 +224,7 @@ class Segmenter(Estimator):
             figure_=model.in_figure,
             stels_=model.maps(shape),
             network_=network,
+            signature_=load_network(network.weights).signature if network else None,
             projection_=projection,
             size_=size,
             grey_=bool(self.grey),
@@ -238,6 +242,15 @@ class Segmenter(Estimator):
             for copy, known in zip(copies, seen)
         ]
 
+    def _check_weights(self) -> None:
+        "Load the network, if there is one, and insist that it is the one that was learnt with."
+        if hasattr(self, "network_") and not np.isclose(
+            load_network(locate(self.network_.weights)).signature, self.signature_, rtol=1e-7
+        ):
+            raise ValueError(
+                f"The weights {self.network_.weights} are not those that this model was learnt with."
+            )
+
     def chosen_figure(self) -> list[int]:
         "The stels that make the masks: `figure` if it is given, and otherwise `figure_`."
         check_is_fitted(self, "model_")
@@ -246,6 +259,7 @@ class Segmenter(Estimator):
     def segment(self, images: Any) -> Iterator[Segmentation]:
         "Each image's `Segmentation`: its labels, mask and pose. Only a few images are held at a time."
         in_figure = self.chosen_figure()
+        self._check_weights()
         labeller = Labeller(self.model_)
 
         def label(name: str, picture: Array, look: Look) -> Segmentation:

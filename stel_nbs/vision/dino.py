@@ -24,7 +24,7 @@ from ..typing import Array
 from .arrays import to_bytes, to_colour
 from .images import each_picture
 
-# %% ../../nbs/vision/dino.ipynb #8c8f0007
+# %% ../../nbs/vision/dino.ipynb #3540a8de
 WEIGHTS = "facebook/dinov2-with-registers-small"
 
 
@@ -79,6 +79,9 @@ def load_network(weights: str) -> Any:
         ) from error
     if not network.config.model_type.startswith("dinov2") or report["missing_keys"]:
         raise ValueError(f"The weights {weights} are not those of a whole DINOv2 network, such as {WEIGHTS}.")
+    network.signature = float(
+        network.embeddings.cls_token.detach().double().abs().sum()
+    )  # tells networks apart
     transformers.AttentionInterface.register("with_class_logits", _attend)
     network.set_attn_implementation("with_class_logits")
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
