@@ -116,7 +116,7 @@ def _claims(prefix: str, records: Iterable[Record]) -> str:
     header, _, *body = _table_of([("Claim", "From", "Verdict"), *rows]).splitlines()
     return "\n".join([f"### {_PAPERS[prefix]}\n", header, "| ------------ | --- | ---- |", *body])
 
-# %% ../../nbs/book/results.ipynb #24b61c82
+# %% ../../nbs/book/results.ipynb #86c53a98
 def _published(path: str) -> pd.DataFrame:
     return pd.read_csv(RESULTS / path, dtype=str, keep_default_na=False)
 
@@ -145,6 +145,20 @@ def _grid_headlines() -> str:
     return markdown_table(
         [("Accuracy (%)", "Places (stand-in)", "Sports (stand-in)", "15-Scenes (part)"), *rows]
     )
+
+
+def _mask_headlines() -> str:
+    rows = []
+    for kind, rivals in [
+        ("dino", ["k-means with GrabCut"]),
+        ("colour", ["GrabCut from saliency", "GrabCut from a box"]),
+    ]:
+        table = _published(f"stels_masks/masks_{kind}.csv").set_index("method")
+        rows += [
+            (f"{kind}: {method}", *table.loc[method, ["photographs", "held out"]])
+            for method in ["stels", *rivals]
+        ]
+    return markdown_table([("Mean IoU (%)", "Six sets of photographs", "Eight held-out sets"), *rows])
 
 
 def _tally(papers: dict[str, list[Record]]) -> str:
@@ -196,6 +210,7 @@ def pages() -> dict[Path, str]:
         "stels": _stel_headlines(),
         "grids": _grid_headlines(),
         "tally": _tally(papers),
+        "masks": _mask_headlines(),
     }.items():
         before, _, after = re.split(f"<!-- /?{name} -->", readme)
         readme = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"

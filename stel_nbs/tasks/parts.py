@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Stels', 'learn_stels', 'best_stels', 'Labeller', 'Segmentation', 'mask_of', 'check_figure']
 
-# %% ../../nbs/tasks/parts.ipynb #fb275a00
+# %% ../../nbs/tasks/parts.ipynb #9d26e17b
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from ..stels.poses import Pose
 from ..typing import Array
 from ..vision.arrays import resize
 
-_PART_DIRECTIONS = 32  # the later ones help to place an outline, but only add noise to parts
+_PART_DIRECTIONS = 32  # of learnt features: parts are coarser than outlines, and need fewer
 
 
 class Stels(NamedTuple):

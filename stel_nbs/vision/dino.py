@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['WEIGHTS', 'BATCH', 'locate', 'load_network', 'Patches', 'DinoFeatures']
 
-# %% ../../nbs/vision/dino.ipynb #e860d46d
+# %% ../../nbs/vision/dino.ipynb #50f47e43
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 from tqdm import tqdm
 
+from ..fitted import Describer
 from ..limits import check_size, require_memory
 from ..typing import Array
 from .arrays import to_bytes, to_colour
@@ -89,7 +89,7 @@ def load_network(weights: str) -> Any:
     is_halved = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
     return network.to(device, torch.bfloat16 if is_halved else torch.float32)
 
-# %% ../../nbs/vision/dino.ipynb #5221fe7d
+# %% ../../nbs/vision/dino.ipynb #6d65660a
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # of the colours that the network was trained on
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 BATCH = 8
@@ -102,7 +102,7 @@ class Patches(NamedTuple):
     attention: Array
 
 
-class DinoFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class DinoFeatures(Describer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """DINOv2's features on a regular grid: an array (rows, columns, 384) of unit vectors for each image.
 
     Images are grey or RGB and of any sizes, or a list of files, or the path of a folder or a video. It needs the extra `learnt`.
@@ -132,17 +132,6 @@ class DinoFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         self.weights = weights
         self.size = size
         self.verbose = verbose
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    def fit(self, images: Any = None, y: Any = None) -> Self:
-        "There is nothing to learn."
-        return self
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        "Accepted, so that a whole pipeline can be configured. Maps of features are no table, and stay arrays."
-        return self
 
     def describe(self, pictures: Iterable[Array]) -> Iterator[Patches]:
         "The features and the attention of RGB `pictures` of bytes, computed a batch at a time."

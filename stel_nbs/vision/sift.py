@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['dense_sift', 'DenseSift']
 
-# %% ../../nbs/vision/sift.ipynb #b2baab63
+# %% ../../nbs/vision/sift.ipynb #48adbc38
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import cv2
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..compiled.kernels import kernel, workers
 from ..compiled.lanes import WIDTH, load, minimum, splat, store, total
+from ..fitted import Describer
 from ..limits import check_count, check_size, require_memory
 from ..typing import Array
 from .arrays import as_images, as_picture, resize, to_grey
@@ -90,8 +90,8 @@ def dense_sift(grey: Array, patch_size: int, tops: Array, lefts: Array) -> Array
     cells = _cell_histograms(strength, angle, ys, xs, patch_size / 4)
     return _read_patches(cells, rows.reshape(-1, 4), columns.reshape(-1, 4))
 
-# %% ../../nbs/vision/sift.ipynb #0b62cb81
-class DenseSift(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+# %% ../../nbs/vision/sift.ipynb #ccdccd1c
+class DenseSift(Describer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """SIFT descriptors on a regular grid: an array (rows, columns, 128) for each image.
 
     Images are grey or RGB, and may have any sizes.
@@ -132,17 +132,6 @@ class DenseSift(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         self.size = size
         self.pad = pad
         self.n_jobs = n_jobs
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    def fit(self, images: Any = None, y: Any = None) -> Self:
-        "There is nothing to learn."
-        return self
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        "Accepted, so that a whole pipeline can be configured. Descriptors are no table, and stay arrays."
-        return self
 
     def prepare(self, image: Any) -> Array:
         "The grey image that the patches are cut from."
