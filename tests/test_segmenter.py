@@ -51,7 +51,9 @@ def test_planted_poses_and_parts_are_found(seed):
     )
     ours = np.array(recentred([each.pose for each in found]))
     truth = np.array(recentred(ducks.poses))
-    assert abs(np.mean(ours[:, 0] == truth[:, 0]) - 0.5) > 0.45
+    # A head or a tail may be painted in the ground's colour, and what is left does not say which way it faces.
+    is_whole = np.array([iou(each.mask, own) > 0.95 for each, own in zip(found, is_duck)])
+    assert is_whole.mean() > 0.7 and len(set((ours[:, 0] == truth[:, 0])[is_whole])) == 1
     assert (np.median(abs(ours - truth), axis=0)[1:] < [0.04, 0.015, 0.015]).all()
 
 
