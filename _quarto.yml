@@ -54,6 +54,7 @@ website:
           - nbs/stels/edges.ipynb
           - nbs/stels/poses.ipynb
           - nbs/stels/figure.ipynb
+          - nbs/stels/layout.ipynb
           - nbs/stels/parts.ipynb
       - section: Part 2. Counting grids
         contents:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['command_rows']
 
-# %% ../../nbs/bench/commands.ipynb #5c2111a5
+# %% ../../nbs/bench/commands.ipynb #c24a0307
 import math
 import sys
 import time
@@ -20,7 +20,7 @@ from typing import Any
 import psutil
 from PIL import Image
 
-from .timing import Inputs, Row
+from .timing import Inputs, Row, rounded
 from ..stels.synthetic import posed_images
 from ..vision.arrays import to_bytes
 from ..vision.dino import BATCH, WEIGHTS
@@ -97,10 +97,8 @@ def command_rows(inputs: Inputs) -> Iterator[Row]:
             command = [_COMMAND, "segment", str(folder), "--features", features, "--out"]
             turns = [(_run(*command, mkdtemp(dir=scratch)), _run(script, folder)) for _ in range(rounds)]
             (ours, peak), (theirs, _) = map(min, zip(*turns))
-            times = (float(f"{value:.3g}") for value in (1e3 * ours, 1e3 * theirs, theirs / ours))
-            ours_ms, baseline_ms, speed_up = times
             work = f"stel segment --features {features}, {what}, all cores"
-            return Row(work, baseline, ours_ms, baseline_ms, speed_up, target, math.ceil(peak), "")
+            return Row(work, baseline, *rounded(ours, theirs), target, math.ceil(peak), "")
 
         folder = _photographs(inputs, Path(scratch, "usual"), usual)
         yield compare(f"{usual} images", folder, "colour", rounds)

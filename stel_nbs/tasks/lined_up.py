@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['inner_stels', 'segment_lined_up']
 
-# %% ../../nbs/tasks/lined_up.ipynb #d6acb840
+# %% ../../nbs/tasks/lined_up.ipynb #33fd0a53
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,12 +17,13 @@ from .parts import Segmentation, best_stels, mask_of
 from ..typing import Array
 from ..vision.arrays import resize, to_bytes, to_colour, to_grey
 from ..vision.images import each_picture
+from ..vision.saliency import border_of
 
 
 def inner_stels(maps: Array) -> list[int]:
     "The stels that hold less of the border of their `maps` (S, H, W) than of the whole."
-    border = np.concatenate([maps[:, 0], maps[:, -1], maps[:, :, 0], maps[:, :, -1]], axis=1)
-    return np.flatnonzero(border.mean(axis=1) < maps.mean(axis=(1, 2))).tolist()
+    border = border_of(maps.transpose(1, 2, 0))
+    return np.flatnonzero(border.mean(axis=0) < maps.mean(axis=(1, 2))).tolist()
 
 
 def segment_lined_up(model: StelEstimator, in_figure: list[int], images: Any) -> Iterator[Segmentation]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['working_copy', 'fingerprint', 'colour_looks', 'learnt_look', 'first_learnt_looks', 'likeness_of_figures']
 
-# %% ../../nbs/tasks/looks.ipynb #413f2bc4
+# %% ../../nbs/tasks/looks.ipynb #40fa10fe
 import hashlib
 from collections.abc import Iterable
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from ..stels.figure import Look
 from ..stels.sharing import Projection, main_directions
+from .reading import shrunk
 from ..typing import Array
 from ..vision.arrays import resize, to_colour, to_grey, to_lab
 from ..vision.dino import Patches
@@ -23,8 +24,7 @@ _N_DIRECTIONS = 128  # masks were worse with half as many, and with all
 
 def working_copy(picture: Array, longest: int, grey: bool) -> Array:
     "An RGB copy of a `picture` of bytes, shrunk until no side exceeds `longest`."
-    scale = min(1, longest / max(picture.shape[:2]))
-    small = resize(picture, [max(1, round(scale * side)) for side in picture.shape[:2]])
+    small = shrunk(picture, longest)
     return to_colour(to_grey(small) if grey else small)
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Stels', 'learn_stels', 'best_stels', 'Labeller', 'Segmentation', 'mask_of', 'check_figure']
 
-# %% ../../nbs/tasks/parts.ipynb #9d26e17b
+# %% ../../nbs/tasks/parts.ipynb #28a3cb50
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +14,8 @@ import numpy as np
 
 from ..stels.edges import Pixels, Smoother, enlarge_mask
 from ..stels.figure import Figure, FigureFinder, Look, Recipe, hint_of, learn_figure
-from ..stels.parts import Parts, learn_parts, lined_up_poses
+from ..stels.layout import lined_up_poses
+from ..stels.parts import Parts, learn_parts
 from ..stels.poses import Pose
 from ..typing import Array
 from ..vision.arrays import resize

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_LEARNT', 'MOST_STELS', 'Segmenter']
 
-# %% ../../nbs/tasks/segmenter.ipynb #00a7e7e4
+# %% ../../nbs/tasks/segmenter.ipynb #0c149a2d
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
@@ -19,7 +19,7 @@ from ..compiled.kernels import workers
 from ..fitted import Estimator
 from ..limits import check_choice, check_count, check_size, require_memory
 from ..stels.figure import FOR_COLOURS, FOR_LEARNT, Look
-from ..stels.parts import MOST_CHOSEN
+from ..stels.layout import MOST_CHOSEN
 from ..stels.sharing import Projection
 from stel_nbs.tasks.looks import (
     colour_looks,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WEIGHTS', 'BATCH', 'locate', 'load_network', 'Patches', 'DinoFeatures']
 
-# %% ../../nbs/vision/dino.ipynb #50f47e43
+# %% ../../nbs/vision/dino.ipynb #28c37a4f
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -21,10 +21,10 @@ from tqdm import tqdm
 from ..fitted import Describer
 from ..limits import check_size, require_memory
 from ..typing import Array
-from .arrays import to_bytes, to_colour
+from .arrays import resize, to_bytes, to_colour
 from .images import each_picture
 
-# %% ../../nbs/vision/dino.ipynb #3540a8de
+# %% ../../nbs/vision/dino.ipynb #2a58e7fc
 WEIGHTS = "facebook/dinov2-with-registers-small"
 
 
@@ -79,9 +79,8 @@ def load_network(weights: str) -> Any:
         ) from error
     if not network.config.model_type.startswith("dinov2") or report["missing_keys"]:
         raise ValueError(f"The weights {weights} are not those of a whole DINOv2 network, such as {WEIGHTS}.")
-    network.signature = float(
-        network.embeddings.cls_token.detach().double().abs().sum()
-    )  # tells networks apart
+    # A number that tells networks apart.
+    network.signature = float(network.embeddings.cls_token.detach().double().abs().sum())
     transformers.AttentionInterface.register("with_class_logits", _attend)
     network.set_attn_implementation("with_class_logits")
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
@@ -89,7 +88,7 @@ def load_network(weights: str) -> Any:
     is_halved = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
     return network.to(device, torch.bfloat16 if is_halved else torch.float32)
 
-# %% ../../nbs/vision/dino.ipynb #6d65660a
+# %% ../../nbs/vision/dino.ipynb #f5705d1d
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # of the colours that the network was trained on
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 BATCH = 8
@@ -158,9 +157,7 @@ class DinoFeatures(Describer, auto_wrap_output_keys=None):  # type: ignore[call-
 
 
 def _stretch(picture: Array, rows: int, columns: int) -> Array:
-    shrunk = cv2.resize(
-        picture, (min(columns, picture.shape[1]), min(rows, picture.shape[0])), interpolation=cv2.INTER_AREA
-    )
+    shrunk = resize(picture, (min(rows, picture.shape[0]), min(columns, picture.shape[1])))
     return cv2.resize(shrunk, (columns, rows), interpolation=cv2.INTER_CUBIC)
 
 
