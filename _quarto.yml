@@ -71,6 +71,18 @@ website:
           - nbs/grids/layers.ipynb
           - nbs/grids/inference.ipynb
           - nbs/grids/sequences.ipynb
+      - section: Layers in video
+        contents:
+          - nbs/grids/masks.ipynb
+          - nbs/vision/synthetic.ipynb
+          - nbs/vision/camera.ipynb
+          - nbs/vision/motion.ipynb
+          - nbs/vision/moving.ipynb
+          - nbs/grids/travelling.ipynb
+          - nbs/grids/threads.ipynb
+          - nbs/grids/sprites.ipynb
+          - nbs/tasks/layering.ipynb
+          - nbs/vision/panorama.ipynb
       - section: The papers, reproduced
         contents:
           - nbs/guides/verdicts.qmd
@@ -101,9 +113,11 @@ website:
               - nbs/experiments/grids_scenes.ipynb
               - nbs/experiments/grids_fit.ipynb
               - nbs/experiments/grids_planted.ipynb
+              - nbs/experiments/grids_layers.ipynb
       - section: Guides
         contents:
           - nbs/guides/masks.ipynb
+          - nbs/guides/layers.ipynb
           - nbs/guides/images.ipynb
           - nbs/guides/counts.ipynb
           - nbs/guides/extending.ipynb
@@ -173,11 +187,17 @@ website:
           - section: Tasks
             contents:
               - nbs/tasks/reading.ipynb
+              - nbs/tasks/streams.ipynb
               - nbs/tasks/looks.ipynb
               - nbs/tasks/parts.ipynb
               - nbs/tasks/segmenter.ipynb
               - nbs/tasks/lined_up.ipynb
               - nbs/tasks/plots.ipynb
+              - nbs/tasks/shots.ipynb
+              - nbs/tasks/separating.ipynb
+              - nbs/tasks/layered_frame.ipynb
+              - nbs/tasks/stretches.ipynb
+              - nbs/tasks/video_layers.ipynb
               - nbs/tasks/maps.ipynb
           - section: Commands
             contents: nbs/commands/*.ipynb
@@ -235,6 +255,12 @@ quartodoc:
         - tasks.parts.Segmentation
         - {name: DinoFeatures, dynamic: true}
         - {name: plot_parts, dynamic: true}
+    - title: Layers in video
+      desc: >-
+        [A guide](../guides/layers.ipynb) shows these at work.
+      contents:
+        - {name: VideoLayers, dynamic: true}
+        - tasks.layered_frame.LayeredFrame
     - title: Counting grids
       desc: >-
         [Part 2](../grids/bags.ipynb) derives these. There are T bags, Z words and L cells.
@@ -292,3 +318,5 @@ quartodoc:
         - grids.synthetic.shuffled_crops
         - grids.synthetic.Crops
         - grids.synthetic.sprite_video
+        - vision.synthetic.planted_film
+        - vision.synthetic.Actor

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/public_names.ipynb #9ffdf3da
+# %% ../nbs/public_names.ipynb #f1bd1543
 import lazy_loader
 
 _MODULES = {
@@ -25,6 +25,7 @@ _MODULES = {
     "grids.models.plots": ["plot_colours", "plot_top_words", "plot_patches", "plot_windows", "plot_classes"],
     "grids.models.explorer": ["write_explorer"],
     "tasks.segmenter": ["Segmenter"],
+    "tasks.video_layers": ["VideoLayers"],
     "tasks.plots": ["plot_parts"],
     "saving.archive": ["save_model", "load_model"],
 }

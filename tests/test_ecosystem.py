@@ -25,6 +25,7 @@ from stel_nbs import (
     Segmenter,
     StelClassifier,
     StelModel,
+    VideoLayers,
     VisualWords,
 )
 
@@ -48,6 +49,7 @@ def test_count_estimators(estimator, check):
         VisualWords,
         LayeredEpitome,
         Segmenter,
+        VideoLayers,
         DinoFeatures,
     ],
 )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GROUPS', 'run_suite']
 
-# %% ../../nbs/bench/suite.ipynb #39c3b2c2
+# %% ../../nbs/bench/suite.ipynb #b19f9a37
 import math
 import platform
 from pathlib import Path
@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import pandas as pd
 
-from .commands import command_rows
+from .commands import layer_rows, segment_rows
 from .features import feature_rows
 from .growth import core_rows, scaling_rows
 from .iterations import iteration_rows
@@ -31,7 +31,8 @@ GROUPS = {
     "vision": feature_rows,
     "cores": core_rows,
     "scaling": scaling_rows,
-    "segment": command_rows,
+    "segment": segment_rows,
+    "layers": layer_rows,
 }
 
 

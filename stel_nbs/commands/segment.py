@@ -5,17 +5,14 @@
 # %% auto #0
 __all__ = ['stel_numbers', 'new_model', 'saved_model', 'segment_folder']
 
-# %% ../../nbs/commands/segment.ipynb #6490eb47
+# %% ../../nbs/commands/segment.ipynb #026ca98f
 import sys
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 from tqdm import tqdm
 
 from .folders import report_skipped, save_picture, stems_of
@@ -28,6 +25,7 @@ from ..tasks.lined_up import inner_stels, segment_lined_up
 from ..tasks.parts import Segmentation, check_figure
 from ..tasks.plots import ON_A_SHEET, part_colours, sheet_of, tile_of, tinted
 from ..tasks.segmenter import Segmenter
+from ..tasks.streams import few_at_a_time
 from ..typing import Array
 from ..vision.dino import DinoFeatures, locate
 from ..vision.images import Collection
@@ -71,20 +69,7 @@ def saved_model(path: Path, features: str | None, weights: str | None) -> Segmen
         model._check_weights()
     return model
 
-# %% ../../nbs/commands/segment.ipynb #d8a7e387
-def _few_at_a_time(job: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
-    "`job` on threads, in order."
-    n_threads = min(4, cpu_count())
-    running: deque[Future[Any]] = deque()
-    with ThreadPoolExecutor(n_threads) as pool:  # which waits, so no thread writes after a failure
-        for arguments in jobs:
-            running.append(pool.submit(job, *arguments))
-            if len(running) > n_threads:
-                yield running.popleft().result()
-        for future in running:
-            yield future.result()
-
-
+# %% ../../nbs/commands/segment.ipynb #f3a6482a
 def _write(
     found: Iterable[Segmentation], n_stels: int, in_figure: list[int], stems: dict[str, str], results: Path
 ) -> list[str]:
@@ -103,7 +88,9 @@ def _write(
         return None if image.mask.any() else image.name
 
     surveyed = enumerate(image for image in found if image.name in stems)
-    empty = list(filter(None, tqdm(_few_at_a_time(write, surveyed), "labelling", len(stems), unit=" images")))
+    empty = list(
+        filter(None, tqdm(few_at_a_time(write, surveyed, n_jobs=-1), "labelling", len(stems), unit=" images"))
+    )
     with warnings.catch_warnings(action="ignore"):  # the font lacks some scripts, and draws boxes for them
         sheet = sheet_of(dict(tiles[number] for number in sorted(tiles)), n_stels, in_figure)
         sheet.savefig(results / "sheet.png")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'TAGS', 'Kind', 'Parts', 'take_apart', 'put_together']
 
-# %% ../../nbs/saving/tags.ipynb #bf030282
+# %% ../../nbs/saving/tags.ipynb #4b4dfe0f
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from ..stels.parts import Parts as SideParts
 from ..stels.sharing import Blend, Projection
 from ..tasks.parts import Stels
 from ..tasks.segmenter import Segmenter
+from ..tasks.video_layers import VideoLayers
 from ..vision.dino import DinoFeatures
 from ..vision.sift import DenseSift
 from ..vision.units import Units
@@ -67,6 +68,7 @@ KINDS = {
     "parts": Kind(SideParts),
     "figure-and-parts": Kind(Stels),
     "segmenter": Kind(Segmenter, "model n_stels figure stels network signature projection size grey"),
+    "video-layers": Kind(VideoLayers, "panorama panorama_frames n_frames n_sprites cuts packed ends"),
     "dino-features": Kind(DinoFeatures),
     "counting-grid": Kind(CountingGrid, _GRID),
     "componential-counting-grid": Kind(ComponentialCountingGrid, _GRID),

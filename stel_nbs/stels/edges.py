@@ -103,7 +103,7 @@ class Pixels:
             figure = expit(3 * self.smooth(log_odds + colour_weight * self.colours.evidence(figure)))
         return without_specks(figure > 0.5)
 
-# %% ../../nbs/stels/edges.ipynb #c186d95a
+# %% ../../nbs/stels/edges.ipynb #53d9589a
 def _dividing_planes(mask: Array, colours: Array) -> Array:
     "At each pixel, (a, b) such that a·x + b is the log odds of the figure for a colour x."
     inside = mask.astype(np.float32)[..., None]
@@ -124,7 +124,12 @@ def enlarge_mask(mask: Array, picture: Array) -> Array:
     soft = resize(cv2.GaussianBlur(255 * mask.astype(np.uint8), (5, 5), 0), picture.shape[:2])
     enlarged = soft > 127
     if enlarged.size > mask.size:
-        planes = _dividing_planes(mask, resize(picture, mask.shape).astype(np.float32))
+        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+        around = np.s_[max(0, top - 12) : top + height + 12, max(0, left - 12) : left + width + 12]
+        planes = np.zeros((*mask.shape, 4), np.float32)  # only those near the figure are used
+        planes[around] = _dividing_planes(
+            mask[around], resize(picture, mask.shape)[around].astype(np.float32)
+        )
         rows, columns = np.nonzero((soft > 8) & (soft < 247))
         near = planes[rows * mask.shape[0] // soft.shape[0], columns * mask.shape[1] // soft.shape[1]]
         of_colour = (near[:, :3] * picture[rows, columns]).sum(axis=1) + near[:, 3]
