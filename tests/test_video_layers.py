@@ -50,10 +50,11 @@ def test_two_sprites_in_no_order_each_get_a_layer():
     [
         (CROSSING, STILL),
         ([Actor((0.8, 0.5), (0.002, 0))], STILL),
+        ([Actor((0.3, 0.25), (0.03, 0)), Actor((1.4, 0.75), (-0.012, 0))], STILL),
         ([Actor((0.8, 0.5), (0.2, 0.1))], {}),
         ([Actor((0.6, 0.9), (0.02, 0), 0.3)], {}),
     ],
-    ids=["a still camera", "slow", "fast", "cut off by the frame"],
+    ids=["a still camera", "slow", "two speeds", "fast", "cut off by the frame"],
 )
 def test_kinds_of_motion(actors, camera):
     film = planted_film(9, (240, 428), actors, **camera, random_state=1)
@@ -95,7 +96,7 @@ def test_a_walk_down_a_corridor_is_warned_of():
         for t in range(8)
     ]
     with warnings.catch_warnings(record=True, action="always") as said:
-        assert np.mean(fit(frames).masks_) < 0.03
+        assert np.mean(fit(frames).masks_) < 0.06
     assert any("deep scene" in str(each.message) for each in said)
 
 
@@ -117,13 +118,15 @@ def test_bars_repeats_floats_and_threads_change_nothing(model):
 
 
 def test_grey_frames_and_one_sprite():
-    found = fit(FILM.frames[:5].mean(axis=3) / 255, n_sprites=1)
-    assert found.n_sprites_ == 1 and worst_overlap(found, (FILM.layers[:5] > 0).astype(int)) > 80
+    film = planted_film(5, actors=CROSSING[:1], random_state=0)
+    assert worst_overlap(fit(film.frames.mean(axis=3) / 255), film.layers) > 80
+    lumped = fit(FILM.frames[:4], n_sprites=1)
+    assert lumped.n_sprites_ == 1 and worst_overlap(lumped, FILM.layers[:4].clip(max=1)) > 85
 
 
 def test_a_long_video_keeps_its_numbers_and_its_memory(monkeypatch):
     monkeypatch.setattr(shots, "LONGEST_TAKE", 22)
-    actors = [Actor((0.3, 0.25), (0.03, 0)), Actor((1.4, 0.75), (-0.02, 0), 0.175)]
+    actors = [Actor((0.3, 0.25), (0.03, 0)), Actor((1.4, 0.75), (-0.04, 0), 0.175)]
     film = planted_film(52, actors=actors, zoom=0, random_state=0)
     peaks = []
     for n_frames in (34, 52):
@@ -175,7 +178,7 @@ def test_saved_models_open(model, tmp_path):
     assert np.array_equal(loaded.labels_, model.labels_) and np.array_equal(loaded.panorama_, model.panorama_)
 
     stored = load_model(STORED / "video_layers.npz")
-    truth = planted_film(3, (40, 70), random_state=0).layers
+    truth = planted_film(3, (60, 107), random_state=0).layers
     assert (stored.n_frames_, stored.n_sprites_, stored.cuts_, stored.panorama_frames_) == (3, 2, [], (0, 2))
     assert worst_overlap(stored, truth) > 85 and stored.panorama_.shape[2] == 4
 

@@ -112,7 +112,7 @@ def segment_rows(inputs: Inputs) -> Iterator[Row]:
         folder = _photographs(inputs, Path(scratch, "large"), 4, large)
         yield compare(f"4 images of {large[0]}×{large[1]}", folder, "colour")
 
-# %% ../../nbs/bench/commands.ipynb #9ba079e1
+# %% ../../nbs/bench/commands.ipynb #c846524e
 _CONTROL = """
 import sys, pathlib, numpy
 from stel_nbs.commands.folders import save_picture
@@ -143,7 +143,7 @@ def layer_rows(inputs: Inputs) -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         for n_frames, size, rounds in [(3, (40, 60), 1)] if inputs.quick else videos:
             video = _footage(inputs, Path(scratch, f"{n_frames}.mp4"), n_frames, size)
-            commands = [(_COMMAND, "layers", video, "--out"), (_CONTROL, video)]
+            commands: list[tuple[Any, ...]] = [(_COMMAND, "layers", video, "--out"), (_CONTROL, video)]
             turns = [[_run(*command, mkdtemp(dir=scratch)) for command in commands] for _ in range(rounds)]
             (ours, peak), (theirs, _) = map(min, zip(*turns))
             work = f"stel layers, {n_frames} frames of {size[1]}×{size[0]}, all cores"

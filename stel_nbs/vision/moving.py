@@ -54,12 +54,15 @@ def enclosure(motion: Array, margin: int = 2) -> Array:
     costs = cheapest_paths(_entry_costs(inner), down, across)
     return resize(np.pad(costs, margin, "edge"), motion.shape[:2])
 
-# %% ../../nbs/vision/moving.ipynb #e1f9b711
+# %% ../../nbs/vision/moving.ipynb #b9d6e5da
 def relative(values: Array, floor: float) -> tuple[Array, float]:
-    "`values` as shares of their typical high value plus a `floor`; and that value's own share."
+    "`values` as shares of the typical high value nearby plus a `floor`; and the share of the whole frame's."
     smooth = cv2.GaussianBlur(values, (0, 0), 1.5)[::2, ::2] + 1e-6
-    typical = float((smooth**3).sum() / (smooth**2).sum())
-    return (values / (typical + floor)).clip(0, 1), typical / (typical + floor)
+    weights = smooth**2
+    typical = float(np.average(smooth, weights=weights))
+    nearby = cv2.GaussianBlur(weights * smooth, (0, 0), 18) / cv2.GaussianBlur(weights, (0, 0), 18)
+    scale = resize(nearby.clip(0.6 * typical, typical), values.shape)
+    return (values / (scale + floor)).clip(0, 1), typical / (typical + floor)
 
 
 def both_ways(flows: Sequence[Flow], values: Sequence[Array]) -> tuple[Array, Array]:
