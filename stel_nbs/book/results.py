@@ -116,7 +116,7 @@ def _claims(prefix: str, records: Iterable[Record]) -> str:
     header, _, *body = _table_of([("Claim", "From", "Verdict"), *rows]).splitlines()
     return "\n".join([f"### {_PAPERS[prefix]}\n", header, "| ------------ | --- | ---- |", *body])
 
-# %% ../../nbs/book/results.ipynb #86c53a98
+# %% ../../nbs/book/results.ipynb #f360a576
 def _published(path: str) -> pd.DataFrame:
     return pd.read_csv(RESULTS / path, dtype=str, keep_default_na=False)
 
@@ -159,6 +159,14 @@ def _mask_headlines() -> str:
             for method in ["stels", *rivals]
         ]
     return markdown_table([("Mean IoU (%)", "Six sets of photographs", "Eight held-out sets"), *rows])
+
+
+def _layer_headlines() -> str:
+    rows = ["layers", "our coherent hint, with palettes", "flow, with palettes"]
+    table = (
+        _published("grids_layers/layers.csv").set_index("method").loc[rows, ["all but tennis", "held out"]]
+    )
+    return markdown_table([("Mean IoU (%)", "Ten DAVIS videos", "Four held-out videos"), *table.itertuples()])
 
 
 def _tally(papers: dict[str, list[Record]]) -> str:
@@ -211,6 +219,7 @@ def pages() -> dict[Path, str]:
         "grids": _grid_headlines(),
         "tally": _tally(papers),
         "masks": _mask_headlines(),
+        "layers": _layer_headlines(),
     }.items():
         before, _, after = re.split(f"<!-- /?{name} -->", readme)
         readme = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"

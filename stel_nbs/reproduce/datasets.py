@@ -125,7 +125,7 @@ def outlined(root: Path | None, size: tuple[int, int]) -> tuple[str, dict[str, A
         )
     return "Caltech101's outlines", {name: np.stack(pairs) for name, pairs in found.items()}
 
-# %% ../../nbs/reproduce/datasets.ipynb #0e049176
+# %% ../../nbs/reproduce/datasets.ipynb #887e45b1
 class Masked(NamedTuple):
     "RGB `pictures` of bytes, their makers' `masks`, and whether they are the frames of a video."
 
@@ -153,7 +153,7 @@ def _davis(root: Path, every: int) -> dict[str, Masked]:
 
 
 def _tennis(root: Path) -> Path:
-    get = "the frames of DAVIS's tennis sequence (davischallenge.org), and its masks in tennis-masks"
+    get = "every second frame of inputs/object_removal/tennis in GitHub's sczhou/ProPainter, and its masks in tennis-masks"
     return _require(root / "tennis", get)
 
 
