@@ -62,6 +62,41 @@ def test_kinds_of_motion(actors, camera):
         assert worst_overlap(fit(film.frames), film.layers) > 85
 
 
+@pytest.mark.parametrize(("large", "small"), [(0.17, 0.08), (0.25, 0.1)])
+def test_a_small_sprite_keeps_its_number_as_it_crosses_a_large_one(large, small):
+    actors = Actor((0.5, 0.5), (0.04, 0), large), Actor((1.2, 0.5), (-0.038, 0), small)
+    film = planted_film(19, (240, 428), actors, random_state=0)
+    assert worst_overlap(fit(film.frames), film.layers) > 80
+
+
+def test_a_fade_and_a_flash_are_no_cuts():
+    gains = np.array([0.25, 0.4, 0.6, 0.8, 0.5, 1, 0.5, 0.5])[:, None, None, None]
+    found = fit(FILM.frames * gains / 255)
+    assert found.cuts_ == [] and worst_overlap(found, FILM.layers) > 85
+
+
+def test_an_empty_scene_before_and_after_has_no_ghost():
+    film = planted_film(5, actors=[Actor((0.4, 0.5), (0.2, 0))], **STILL, random_state=0)
+    empty = 8 * [film.backgrounds[0]]
+    masks = np.array(fit([*empty, *film.frames, *empty]).masks_)
+    assert not masks[:8].any() and not masks[13:].any()
+    assert sprite_overlaps(masks[8:13].astype(int), film.layers) > 85
+
+
+def test_a_creeping_thing_is_not_taken_for_a_row_of_pauses():
+    film = planted_film(7, actors=CROSSING[:1], **STILL, random_state=0)
+    assert worst_overlap(fit(film.frames.repeat(8, axis=0)), film.layers.repeat(8, axis=0)) > 85
+
+
+def test_a_long_title_is_not_the_panorama():
+    assert fit([*20 * [0 * FILM.frames[0]], *FILM.frames[:4]]).panorama_frames_ == (20, 23)
+
+
+def test_faint_frames_are_named_as_the_cause():
+    with pytest.warns(UserWarning, match="Stretch their contrast"):
+        fit(FILM.frames[:3].astype(np.uint16) * 16)
+
+
 def test_the_panorama_is_the_background():
     film = planted_film(12, **STILL, random_state=0)
     panorama = fit(film.frames).panorama_
@@ -103,7 +138,7 @@ def test_a_walk_down_a_corridor_is_warned_of():
 def test_each_shot_has_its_own_layers():
     other = planted_film(5, (90, 120), CROSSING[:1], random_state=3)
     flash = np.full_like(FILM.frames[0], 255)
-    with pytest.warns(UserWarning, match="1 of the 17 frames match neither"):
+    with pytest.warns(UserWarning, match="neither neighbour get empty masks: 1 of 17"):
         found = fit([*other.frames, *FILM.frames, flash, *FILM.frames[:3]])
     assert found.cuts_ == [5, 13, 14] and found.panorama_frames_ == (5, 12)
     assert sprite_overlaps(np.array(found.labels_[:5]), other.layers).min() > 85

@@ -112,7 +112,7 @@ def segment_rows(inputs: Inputs) -> Iterator[Row]:
         folder = _photographs(inputs, Path(scratch, "large"), 4, large)
         yield compare(f"4 images of {large[0]}×{large[1]}", folder, "colour")
 
-# %% ../../nbs/bench/commands.ipynb #c846524e
+# %% ../../nbs/bench/commands.ipynb #e3a3ed66
 _CONTROL = """
 import sys, pathlib, numpy
 from stel_nbs.commands.folders import save_picture
@@ -146,7 +146,7 @@ def layer_rows(inputs: Inputs) -> Iterator[Row]:
             commands: list[tuple[Any, ...]] = [(_COMMAND, "layers", video, "--out"), (_CONTROL, video)]
             turns = [[_run(*command, mkdtemp(dir=scratch)) for command in commands] for _ in range(rounds)]
             (ours, peak), (theirs, _) = map(min, zip(*turns))
-            work = f"stel layers, {n_frames} frames of {size[1]}×{size[0]}, all cores"
+            work = f"stel layers, {n_frames} frames of {size[1]}×{size[0]}{' (enlarged)' * (size[0] > 480)}, all cores"
             target = "0.5" if size[0] == 480 else ""
             pace = f"{n_frames / ours:.1f} frames a second"
             yield Row(work, "flow with palettes", *rounded(ours, theirs), target, math.ceil(peak), pace)

@@ -116,7 +116,7 @@ def _claims(prefix: str, records: Iterable[Record]) -> str:
     header, _, *body = _table_of([("Claim", "From", "Verdict"), *rows]).splitlines()
     return "\n".join([f"### {_PAPERS[prefix]}\n", header, "| ------------ | --- | ---- |", *body])
 
-# %% ../../nbs/book/results.ipynb #f360a576
+# %% ../../nbs/book/results.ipynb #6e51ad19
 def _published(path: str) -> pd.DataFrame:
     return pd.read_csv(RESULTS / path, dtype=str, keep_default_na=False)
 
@@ -162,7 +162,7 @@ def _mask_headlines() -> str:
 
 
 def _layer_headlines() -> str:
-    rows = ["layers", "our coherent hint, with palettes", "flow, with palettes"]
+    rows = ["layers", "our coherent hint, with palettes", "our hint, with palettes", "flow, with palettes"]
     table = (
         _published("grids_layers/layers.csv").set_index("method").loc[rows, ["all but tennis", "held out"]]
     )

@@ -32,14 +32,12 @@ def filming(path: Path, size: Sequence[int]) -> Iterator[Callable[[Array], None]
         yield lambda picture: video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         video.mux(stream.encode())
 
-# %% ../../nbs/commands/layers.ipynb #9429fb38
+# %% ../../nbs/commands/layers.ipynb #f8363cd1
 def _summary(model: VideoLayers) -> str:
     said = f"{model.n_frames_} frames, and {model.n_sprites_} sprite{'s' * (model.n_sprites_ != 1)}."
     if model.cuts_:
         starts = ", ".join(map(str, model.cuts_[:10])) + ", …" * (len(model.cuts_) > 10)
-        said += (
-            f" There are {len(model.cuts_) + 1} shots, each with layers of its own (cuts at frame {starts})."
-        )
+        said += f" There are {len(model.cuts_) + 1} shots, each with layers of its own (new ones start at {starts})."
     first, last = model.panorama_frames_
     if last - first + 1 < model.n_frames_:
         said += f" The panorama shows frames {first} to {last}, the longest run that fits on one."

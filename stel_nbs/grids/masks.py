@@ -18,9 +18,9 @@ def log_ratio(for_figure: Array, for_ground: Array, borrowed: float = 0.01) -> A
     loan = borrowed * (for_figure + for_ground) + 1e-7
     return np.log((for_figure + loan) / (for_ground + loan))
 
-# %% ../../nbs/grids/masks.ipynb #09b5c133
+# %% ../../nbs/grids/masks.ipynb #6938d459
 class Counts(NamedTuple):
-    "What one layer has seen in the cell under each pixel: `of_word` is n_kz for the pixel's word, and `of_any` n_k."
+    "What one layer has seen in the cell under each pixel: `of_word` is n_mz for the pixel's word, and `of_any` n_m."
 
     of_word: Array
     of_any: Array
@@ -33,5 +33,5 @@ def palette_of(words: Array, shares: Array, n_words: int) -> Array:
 
 
 def word_probability(counts: Counts, in_palette: Array, strength: float = 0.1) -> Array:
-    "π_kz at each pixel. `in_palette` is ψ_z for its word, and `strength` is c."
+    "π_mz at each pixel. `in_palette` is ψ_z for its word, and `strength` is c."
     return (counts.of_word + strength * in_palette) / (counts.of_any + strength)

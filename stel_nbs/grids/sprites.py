@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_SPRITES', 'pieces_of', 'count_sprites', 'Track', 'which_sprite']
 
-# %% ../../nbs/grids/sprites.ipynb #2755e2ca
+# %% ../../nbs/grids/sprites.ipynb #12b2efaf
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -13,14 +13,14 @@ import numpy as np
 
 from ..typing import Array
 from ..vision.camera import pixel_places
-from ..vision.motion import Step, fetch, length
+from ..vision.motion import BACK, THERE, Step, fetch, length
 
-# %% ../../nbs/grids/sprites.ipynb #f917dcbb
+# %% ../../nbs/grids/sprites.ipynb #29ddfb66
 MOST_SPRITES = 8
 
 
 def pieces_of(mask: Array) -> list[Array]:
-    "The masks of a `mask`'s separate pieces, the largest first, down to a twentieth of its area."
+    "The masks of a `mask`'s separate pieces, the largest first, down to a twentieth of that one's area."
     _, numbers = cv2.connectedComponents(mask.astype(np.uint8))
     areas = np.bincount(numbers[mask], minlength=1)
     largest = np.argsort(-areas, stable=True)[:MOST_SPRITES]
@@ -28,17 +28,18 @@ def pieces_of(mask: Array) -> list[Array]:
 
 
 def count_sprites(n_pieces: Sequence[int]) -> int:
-    "The most pieces that are often seen at once: in 15 frames, or in 30% of those that have any."
+    "The most pieces that are often seen at once: in over 15 frames, or over 30% of those that have any."
     counts = sorted(filter(None, n_pieces), reverse=True) or [1]
     return counts[min(15, int(0.3 * len(counts)))]
 
-# %% ../../nbs/grids/sprites.ipynb #d185eff9
+# %% ../../nbs/grids/sprites.ipynb #4e555788
 class Track:
-    "What is known of one sprite from the pieces that were wholly its own: its colours, and its course."
+    "What is known of one sprite from the pieces that were wholly its own: its colours, size and course."
 
     def __init__(self, piece: Array, words: Array, n_words: int, t: int):
         self.counts = np.bincount(words[piece], minlength=n_words)
         self.centre = pixel_places(piece.shape)[piece].mean(axis=0)
+        self.area = piece.sum()
         self.velocity = np.zeros(2, np.float32)
         self.t = t
 
@@ -47,8 +48,10 @@ class Track:
         seen = Track(piece, words, len(self.counts), t)
         self.counts = self.counts + seen.counts
         if t != self.t:
-            self.velocity = (self.velocity + (seen.centre - self.centre) / (t - self.t)) / 2
+            latest = (seen.centre - self.centre) / (t - self.t)
+            self.velocity = (self.velocity + latest) / 2  # steadier than the latest alone
             self.centre = seen.centre
+            self.area = seen.area
             self.t = t
 
     def distances(self, t: int, shape: tuple[int, int]) -> Array:
@@ -63,7 +66,27 @@ def _votes(tracks: Sequence[Track], words: Array, t: int) -> Array:
     by_course = nearest == np.arange(len(tracks))[:, None, None]
     return (palettes / palettes.sum(axis=0))[:, words] + np.float32(0.4) * by_course
 
-# %% ../../nbs/grids/sprites.ipynb #2084b575
+
+def _settle(
+    sprites: Array, pieces: Sequence[Array], votes: Array, tracks: Sequence[Track], words: Array, t: int
+) -> None:
+    "In one frame's `sprites`, give each of the `pieces` to a single sprite, unless two overlap in it."
+    usual_areas = np.array([track.area for track in tracks])
+    is_placed = np.zeros(len(tracks), bool)
+    for piece in pieces:
+        areas = np.bincount(sprites[piece], minlength=len(tracks))
+        is_within = areas > 0.2 * np.minimum(usual_areas, areas.sum())
+        if is_within.sum() > 1:
+            continue
+        owner = int(areas.argmax())
+        if is_placed[owner]:  # perhaps another sprite, come out from behind it
+            owner = votes[:, piece].sum(axis=1).argmax()
+        sprites[piece] = owner
+        if not is_placed[owner]:
+            tracks[owner].add(piece, words, t)
+        is_placed[owner] = True
+
+# %% ../../nbs/grids/sprites.ipynb #212dd1ce
 def which_sprite(
     figure: Array,
     words: Array,
@@ -82,7 +105,7 @@ def which_sprite(
     apart = pieces[start][:n_sprites]
 
     def by_motion(t: int, is_forwards: bool) -> Array:
-        known, step, way = (t - 1, steps[t - 1], 1) if is_forwards else (t + 1, steps[t], 0)
+        known, step, way = (t - 1, steps[t - 1], BACK) if is_forwards else (t + 1, steps[t], THERE)
         shares = [figure[known] * (sprites[known] == sprite) for sprite in range(n_sprites)]
         return step.links[way] * np.array([fetch(own, step.flows[way].places) for own in shares])
 
@@ -90,11 +113,8 @@ def which_sprite(
         tracks = [Track(piece, words[start], int(words.max()) + 1, start) for piece in apart]
         for t in order:
             linked = np.array(apart, np.float32) if t == start else by_motion(t, t > start)
-            votes = figure[t] * _votes(tracks, words[t], t) + 3 * linked
+            own_votes = _votes(tracks, words[t], t)
+            votes = figure[t] * own_votes + 3 * linked
             sprites[t] = np.argmax([cv2.blur(smoothers[t](own), (5, 5)) for own in votes], axis=0)
-            for piece in pieces[t]:
-                areas = np.bincount(sprites[t][piece])
-                if areas.max() > 0.8 * areas.sum():
-                    sprites[t][piece] = areas.argmax()
-                    tracks[areas.argmax()].add(piece, words[t], t)
+            _settle(sprites[t], pieces[t], own_votes, tracks, words[t], t)
     return sprites

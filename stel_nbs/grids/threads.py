@@ -5,24 +5,24 @@
 # %% auto #0
 __all__ = ['along_threads', 'ThreadMean']
 
-# %% ../../nbs/grids/threads.ipynb #ca8651df
+# %% ../../nbs/grids/threads.ipynb #35ea1058
 from collections.abc import Sequence
 
 import numpy as np
 
 from .travelling import DECAY
 from ..typing import Array
-from ..vision.motion import Step, fetch
+from ..vision.motion import BACK, THERE, Step, fetch
 
-# %% ../../nbs/grids/threads.ipynb #09642953
+# %% ../../nbs/grids/threads.ipynb #7a4e84bb
 def along_threads(values: Array, steps: Sequence[Step], decay: float = DECAY) -> Array:
     "Each pixel's `values` (T, H, W), plus those of the same thing in the other frames, faded by the links between."
     total = values.copy()
-    for way, order in [(1, np.s_[:]), (0, np.s_[::-1])]:
+    for way, order in [(BACK, np.s_[:]), (THERE, np.s_[::-1])]:
         load = np.zeros_like(values[0])
         for leaving, step, arriving in zip(values[order], steps[order], total[order][1:]):
             load = decay * step.links[way] * fetch(load + leaving, step.flows[way].places)
-            arriving += load
+            arriving += load  # a view, so this adds to the total
     return total
 
 

@@ -13,7 +13,7 @@ from .masks import Counts
 from ..typing import Array
 from ..vision.camera import at_size, pixel_places
 
-# %% ../../nbs/grids/travelling.ipynb #9bfa14fb
+# %% ../../nbs/grids/travelling.ipynb #5d20789a
 DECAY = 0.85
 
 
@@ -24,10 +24,10 @@ def from_other_frames(maps: Array, motions: Array, decay: float = DECAY) -> Arra
         load = np.zeros_like(maps[0])
         for leaving, motion, arriving in zip(maps[order], steps, total[order][1:]):
             load = decay * cv2.warpPerspective(load + leaving, motion, load.shape[1::-1])
-            arriving += load
+            arriving += load  # a view, so this adds to the total
     return total
 
-# %% ../../nbs/grids/travelling.ipynb #7093e5de
+# %% ../../nbs/grids/travelling.ipynb #1eb97978
 CELL = 7
 
 
@@ -47,13 +47,20 @@ class TravellingGrid:
         counts = np.bincount(entries.ravel(), shares.ravel(), np.prod(self.shape)).astype(np.float32)
         return cv2.GaussianBlur(counts.reshape(self.shape), (3, 3), 0.7)
 
-    def counts(self, shares: Array, motions: Array) -> Counts:
-        "What the other frames saw of a layer that holds these `shares` (T, H, W), and has these `motions`."
+    def grids(self, shares: Array, motions: Array) -> Array:
+        "n (T, rows, columns, Z) for a layer that holds these `shares` (T, H, W), and has these `motions`."
         own = np.array(list(map(self._own_counts, self.entries, shares)))
         others = from_other_frames(own, at_size(motions, self.frame, self.shape))
-        others *= (1 - DECAY) / (2 * DECAY * CELL**2)  # a cell that the layer always fills holds 1
-        of_word = np.array([grid.take(entries) for grid, entries in zip(others, self.entries)])
-        return Counts(of_word, others.sum(axis=3).reshape(len(others), -1)[:, self.cells])
+        times = np.arange(len(shares))
+        all_weights = (DECAY ** abs(times - times[:, None])).sum(axis=1) - 1
+        others /= (CELL**2 * all_weights[:, None, None, None]).astype(np.float32)
+        return others
+
+    def counts(self, shares: Array, motions: Array) -> Counts:
+        "What those `grids` hold under each pixel."
+        grids = self.grids(shares, motions)
+        of_word = np.array([grid.take(entries) for grid, entries in zip(grids, self.entries)])
+        return Counts(of_word, grids.sum(axis=3).reshape(len(grids), -1)[:, self.cells])
 
 # %% ../../nbs/grids/travelling.ipynb #3cc56e2c
 def sprite_motions(shares: Array) -> Array:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Fitted', 'fit_epitome', 'Condition', 'fit_planted']
 
-# %% ../../nbs/reproduce/conditions.ipynb #0fcf328a
+# %% ../../nbs/reproduce/conditions.ipynb #fea261bf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,12 @@ import numpy as np
 from ..grids.models.epitome import LayeredEpitome
 from ..typing import Array
 from ..vision.arrays import resize
-from ..vision.synthetic import Actor, planted_film
+from ..vision.synthetic import Actor, Film, planted_film
 from ..vision.words import VisualWords
+
+
+def _shrunk(pictures: Array, size: tuple[int, int]) -> Array:
+    return np.array([resize(picture, size) for picture in pictures])
 
 
 class Fitted(NamedTuple):
@@ -27,11 +31,19 @@ class Fitted(NamedTuple):
     iou: float
 
 
-def _true_start(backgrounds: Array, lefts: Array, shape: tuple[int, ...], seed: int) -> Array:
-    "A π that holds the word maps of the `backgrounds`, each so many cells from the left, and is nearly even elsewhere."
-    counts = np.random.default_rng(seed).uniform(1, 1.1, shape)
-    for words, left in zip(backgrounds, lefts):
-        counts[: len(words), left:][:, : words.shape[1]] += 1000 / len(lefts) * np.eye(shape[2])[words]
+def _true_start(
+    film: Film, colours: VisualWords, size: tuple[int, int], shape: Any, has_object: bool
+) -> Array:
+    "A π of this `shape` that holds the background of a `film` that pans by one height, and is nearly even elsewhere."
+    counts = np.random.default_rng(0).uniform(1, 1.1, shape)
+    one_hot = np.eye(shape[2])
+    for t, words in enumerate(colours.word_maps(_shrunk(film.backgrounds, size))):
+        left = round(size[0] * t / len(film.frames))
+        counts[: size[0], left : left + size[1]] += 1000 / len(film.frames) * one_hot[words]
+    if has_object:
+        (words,) = colours.word_maps(_shrunk(film.frames[:1], size))
+        rows, columns = np.nonzero(_shrunk(film.layers[:1].astype(np.float32), size)[0] > 0.5)
+        counts[rows + size[0], columns] += 1000 * one_hot[words[rows, columns]]
     return counts / counts.sum(axis=2, keepdims=True)
 
 
@@ -40,25 +52,26 @@ def fit_epitome(
     masks: Array,
     size: tuple[int, int],
     seed: int,
-    grid: Any = (2, 2.5),
-    start: Any = "annealed",
+    grid: Any,
+    start: str,
+    film: Film | None = None,
 ) -> Fitted:
-    "`grid` is in frames each way. `start` is an `init`, or the backgrounds and how far each has panned, in heights."
-    small = np.array([resize(frame, size) for frame in frames])
-    truth = np.array([resize(mask.astype(np.float32), size) > 0.5 for mask in masks])
+    "`grid` is in frames each way. `start` is an `init`; or, for a planted `film`, 'background' or 'object'."
+    small = _shrunk(frames, size)
+    truth = _shrunk(masks.astype(np.float32), size) > 0.5
     colours = VisualWords(16, random_state=seed).fit(small)
     words = np.array(colours.word_maps(small))
     rows, columns = np.multiply(grid, size).astype(int)
-    if not isinstance(start, str):
-        backgrounds = np.array(colours.word_maps(np.array([resize(frame, size) for frame in start[0]])))
-        start = _true_start(backgrounds, np.round(size[0] * start[1]).astype(int), (rows, columns, 16), seed)
-    epitome = LayeredEpitome((rows, columns), n_words=16, init=start, random_state=seed).fit(words)
+    init: Any = start
+    if film and start in ("background", "object"):
+        init = _true_start(film, colours, size, (rows, columns, 16), has_object=start == "object")
+    epitome = LayeredEpitome((rows, columns), n_words=16, init=init, random_state=seed).fit(words)
     found = epitome.predict(words) > 0
     return Fitted(
         epitome, colours.centres_, small, found, 100 * (found & truth).sum() / (found | truth).sum()
     )
 
-# %% ../../nbs/reproduce/conditions.ipynb #4e876e4d
+# %% ../../nbs/reproduce/conditions.ipynb #c7577c7e
 class Condition(NamedTuple):
     "A planted video, and how it is fitted. `zoom` and `roll` are totals over the video; the rest are an `Actor`'s."
 
@@ -85,6 +98,4 @@ def fit_planted(condition: Condition, size: tuple[int, int], seed: int) -> Fitte
         roll=condition.roll / n_frames,
         random_state=seed,
     )
-    truth = film.backgrounds, np.arange(n_frames) / n_frames
-    start = truth if condition.start == "true" else condition.start
-    return fit_epitome(film.frames, film.layers, size, seed, condition.grid, start)
+    return fit_epitome(film.frames, film.layers, size, seed, condition.grid, condition.start, film)

@@ -85,7 +85,7 @@ def widened_scores(
     ]
     return [100 * (masks & truths).sum() / max(1, masks.sum()), *map(float, overlaps)]
 
-# %% ../../nbs/reproduce/filming.ipynb #b36b2a7e
+# %% ../../nbs/reproduce/filming.ipynb #10a20199
 def sprite_overlaps(labels: Array, truth: Array) -> Array:
     "Each true sprite's IoU in percent, over all frames, with the layer that it is matched to. No layer serves two."
     n_layers = max(labels.max(), truth.max()) + 1
@@ -96,7 +96,7 @@ def sprite_overlaps(labels: Array, truth: Array) -> Array:
 
 
 def planted_scores(frames: Array, truth: Array, seed: int) -> dict[str, Array]:
-    "`sprite_overlaps` for our model, and for the paper's on copies of 24 rows."
+    "`sprite_overlaps`, and the IoU of all sprites together, for our model and for the paper's on copies of 24 rows."
     ours = np.array(VideoLayers(random_state=seed).fit(frames).labels_)
     size = 24, 24 * truth.shape[2] // truth.shape[1]
     small = np.array([resize(frame, size) for frame in frames])
@@ -105,7 +105,11 @@ def planted_scores(frames: Array, truth: Array, seed: int) -> dict[str, Array]:
     small_truth = np.array(
         [cv2.resize(own, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT) for own in truth]
     )
+    tried = {
+        "layers": (ours, truth),
+        "the layered epitome": (epitome.layers(words, n_layers=3).labels, small_truth),
+    }
     return {
-        "layers": sprite_overlaps(ours, truth),
-        "the layered epitome": sprite_overlaps(epitome.layers(words, n_layers=3).labels, small_truth),
+        name: np.r_[sprite_overlaps(labels, own), sprite_overlaps(labels.clip(max=1), own.clip(max=1))]
+        for name, (labels, own) in tried.items()
     }

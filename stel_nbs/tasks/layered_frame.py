@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['labels_of', 'LayeredFrame', 'layered_frame']
 
-# %% ../../nbs/tasks/layered_frame.ipynb #e71b3888
+# %% ../../nbs/tasks/layered_frame.ipynb #a5a31029
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -35,13 +35,14 @@ def labels_of(solved: Solved, picture: Array) -> Array:
     log_odds += 0.7 * ColourBins(lab).evidence(expit(3 * log_odds))
     is_figure = Smoother(lab, reach=0.05)(log_odds) > 0
     sprites = _nearest(solved.sprites, lab.shape)
-    mask = np.any(
-        [without_specks(is_figure & (sprites == each)) for each in range(sprites.max() + 1)], axis=0
-    )
+    _, pieces = cv2.connectedComponents(is_figure.view(np.uint8))
+    kept = [pieces[without_specks(is_figure & (sprites == each))] for each in range(sprites.max() + 1)]
+    mask = np.isin(pieces, np.concatenate(kept))
     labels[solved.key.box] = enlarge_mask(mask, inside) * _nearest(sprites + 1, inside.shape)
     return labels
 
-# %% ../../nbs/tasks/layered_frame.ipynb #32f52731
+# %% ../../nbs/tasks/layered_frame.ipynb #be6644fc
+# Each hue is a golden angle on from the last, which keeps them apart.
 _HUES = np.array([[(10 + 68 * sprite) % 180, 255, 255] for sprite in range(-1, MOST_SPRITES)], np.uint8)
 _OUTLINES = cv2.cvtColor(_HUES[:, None], cv2.COLOR_HSV2RGB)[:, 0]
 

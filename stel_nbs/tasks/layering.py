@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['N_WORDS', 'RECIPE', 'Frame', 'frame_of', 'motion_evidence', 'colour_words', 'Recipe', 'Take']
 
-# %% ../../nbs/tasks/layering.ipynb #9a2aaf19
+# %% ../../nbs/tasks/layering.ipynb #231e1fb5
 from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -22,10 +22,10 @@ from ..grids.travelling import TravellingGrid, sprite_motions
 from ..stels.edges import Smoother
 from ..typing import Array
 from ..vision.arrays import to_lab
-from ..vision.motion import Flow, Step, halved
+from ..vision.motion import BACK, THERE, Flow, Step, brightened, halved
 from ..vision.moving import FAINT, Hint, motion_hint
 
-# %% ../../nbs/tasks/layering.ipynb #50df6e4f
+# %% ../../nbs/tasks/layering.ipynb #c41bff38
 _N_BINS = 32
 
 
@@ -46,7 +46,7 @@ class Frame(NamedTuple):
 
 def frame_of(picture: Array, before: Step | None, after: Step | None, flows: Sequence[Flow] = ()) -> Frame:
     "From a working copy, and the steps into it and out of it, of which one may be missing. Other `flows` may replace theirs."
-    ways = [(step, way) for step, way in [(before, 1), (after, 0)] if step]
+    ways = [(step, way) for step, way in [(before, BACK), (after, THERE)] if step]
     flows = flows or [step.flows[way] for step, way in ways]
     hint = motion_hint(flows, [step.links[way] for step, way in ways])
     small = halved(picture)
@@ -59,29 +59,31 @@ def motion_evidence(frame: Frame, figure: Array) -> Array:
     for words in frame.motion_words:
         palettes = [palette_of(words, shares, _N_BINS**2) for shares in (figure, 1 - figure)]
         blurred = [cv2.GaussianBlur(each.reshape(_N_BINS, _N_BINS), (5, 5), 0.8) for each in palettes]
-        evidence += log_ratio(*blurred).take(words) / 2
+        evidence += log_ratio(*blurred).take(words) / len(frame.motion_words)
     return evidence
 
-# %% ../../nbs/tasks/layering.ipynb #1cec6fc0
+# %% ../../nbs/tasks/layering.ipynb #3fd589fa
 N_WORDS = 64
 
 
-def colour_words(frames: Sequence[Frame], rng: np.random.Generator) -> Array:
+def colour_words(frames: Sequence[Frame], steps: Sequence[Step], rng: np.random.Generator) -> Array:
     "Each pixel's word (T, H, W). Half the colours that the words are chosen from seem to move."
+    gains = np.cumprod([1, *(step.flows[THERE].gain for step in steps)])
+    pictures = list(map(brightened, (frame.picture for frame in frames), gains / np.median(gains)))
     samples = []
-    for frame in frames:
-        lab = to_lab(frame.picture[::2, ::2]).reshape(-1, 3)
+    for frame, picture in zip(frames, pictures):
+        lab = to_lab(picture[::2, ::2]).reshape(-1, 3)
         moves = expit(3 * frame.hint.log_odds[::2, ::2].ravel().astype(float))
         samples += [rng.choice(lab, 40), rng.choice(lab, 40, p=moves / moves.sum())]
     centres, _ = kmeans_plusplus(np.concatenate(samples), N_WORDS, random_state=rng.integers(2**31))
     squares = (centres**2).sum(axis=1)
-    labs = (to_lab(frame.picture).reshape(-1, 3) for frame in frames)
+    labs = (to_lab(picture).reshape(-1, 3) for picture in pictures)
     nearest = [(lab @ (-2 * centres.T) + squares).argmin(axis=1).astype(np.uint8) for lab in labs]
     return np.reshape(nearest, (len(frames), *frames[0].picture.shape[:2]))
 
-# %% ../../nbs/tasks/layering.ipynb #257bfc78
+# %% ../../nbs/tasks/layering.ipynb #ea5dc503
 class Recipe(NamedTuple):
-    "The weights of the terms, and the parts of the model that are in use. Only experiments change it."
+    "The terms' weights, and the parts in use, where the epitome is the ground's grid. Only experiments change it."
 
     hint: float = 0.6
     colour: float = 1.3
@@ -112,7 +114,7 @@ class Take:
         self.recipe = recipe
         self.cameras = np.array([step.camera for step in steps])
         self.hints = np.array([frame.hint.log_odds for frame in frames])
-        self.words = colour_words(frames, rng)
+        self.words = colour_words(frames, steps, rng)
         self.grid = TravellingGrid(self.words, N_WORDS)
         self.along_threads = ThreadMean(steps, [frame.hint.weight for frame in frames])
 
@@ -149,12 +151,13 @@ class Take:
 
     def solve(self, n_sprites: int | None = None) -> tuple[Array, Array]:
         "The figure's log odds (T, H, W), and which sprite each pixel would belong to."
-        if min(sorted(frame.hint.weight for frame in self.frames)[-3:]) < FAINT:
+        n_moving = sum(frame.hint.weight >= FAINT and frame.hint.log_odds.max() > 0 for frame in self.frames)
+        if n_moving < min(3, len(self.frames)):
             return np.full_like(self.hints, -1), np.zeros_like(self.words)
         smoothers = [frame.smooth for frame in self.frames]
         log_odds = self.coherent(self.hints)
         for rounds_left in reversed(range(self.recipe.n_rounds + 1)):
-            figure = (1 + np.tanh(1.5 * log_odds)) / 2
+            figure = expit(3 * log_odds)
             figure *= figure > 0.2
             sprites = which_sprite(figure, self.words, self.steps, smoothers, n_sprites)
             if rounds_left:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['renumbered', 'Solved', 'solve']
 
-# %% ../../nbs/tasks/separating.ipynb #7e56057a
+# %% ../../nbs/tasks/separating.ipynb #5fb8ef1a
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from ..grids.travelling import from_other_frames
 from .layering import RECIPE, Recipe, Take
 from .shots import CONTEXT, Key, Measured, takes
 from ..typing import Array
-from ..vision.motion import length
+from ..vision.motion import THERE, length
 from ..vision.moving import trusted_motion
 
 
@@ -27,19 +27,20 @@ def renumbered(sprites: Array, earlier: Array) -> Array:
     is_figure = earlier > 0
     overlaps = np.zeros((MOST_SPRITES, MOST_SPRITES))
     np.add.at(overlaps, (sprites[: len(earlier)][is_figure], earlier[is_figure] - 1), 1)
-    in_order = 1e-3 * np.outer(
-        *2 * [np.arange(MOST_SPRITES)[::-1]]
-    )  # a new sprite takes the lowest free number
+    # A sum of products is largest when large goes with large, so new sprites take the lowest free numbers.
+    falling = np.arange(MOST_SPRITES)[::-1]
+    in_order = 1e-3 * np.outer(falling, falling)
     _, numbers = linear_sum_assignment(overlaps + in_order, maximize=True)
     return numbers.astype(np.uint8)[sprites]
 
-# %% ../../nbs/tasks/separating.ipynb #2ade9176
+# %% ../../nbs/tasks/separating.ipynb #55917d80
 def _behind(pictures: Sequence[Array], log_odds: Array, cameras: Array) -> Array:
     "The background (T, H, W, 3) as the other frames saw it; grey where none did."
     seen = np.array([cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA) for picture in pictures], np.float32)
     for own, odds in zip(seen, log_odds):
         own[cv2.dilate(odds, np.ones((5, 5))) > 0] = 0
     sums = from_other_frames(seen, cameras, decay=0.7)
+    # The alpha has summed the weights. A trace of grey shows only where they are nothing.
     sums += np.float32(1e-20) * np.array([128, 128, 128, 255], np.float32)
     return np.array([255 * own[..., :3] / own[..., 3:] for own in sums], np.uint8)
 
@@ -85,6 +86,7 @@ def solve(
             key, _, step = take[t]
             answer = Solved(key, log_odds[t], sprites[t], behind[t])
             if step:
-                missed_by = length(trusted_motion(step.flows[0])) * step.links[0] * (log_odds[t] < 0)
+                missed_by = length(trusted_motion(step.flows[THERE])) * step.links[THERE] * (log_odds[t] < 0)
                 answer = answer._replace(camera=step.camera, parallax=float(np.quantile(missed_by, 0.75)))
             yield answer
+        del take, frames  # or two takes would be held while the next is measured

@@ -5,34 +5,34 @@
 # %% auto #0
 __all__ = ['Box', 'LONGEST_TAKE', 'CONTEXT', 'within_bars', 'Key', 'motion_copy', 'key_frames', 'Measured', 'measure', 'takes']
 
-# %% ../../nbs/tasks/shots.ipynb #895649be
-from collections import deque
+# %% ../../nbs/tasks/shots.ipynb #fd79ea33
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import chain, pairwise, takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from .layering import Frame, frame_of
 from .reading import typical_size
-from .streams import few_at_a_time
+from .streams import few_at_a_time, windows
 from ..typing import Array
 from ..vision.arrays import resize, to_colour
 from ..vision.camera import at_size
 from ..vision.motion import Flow, Step, flow_to, halved, step_between
-from ..vision.moving import FAINT
+from ..vision.moving import FAINT, Hint
 
-# %% ../../nbs/tasks/shots.ipynb #1c37fd39
+# %% ../../nbs/tasks/shots.ipynb #3f262e85
 Box = tuple[slice, slice]
 _WHOLE = np.s_[:, :]
 _BLACK = 12
 
 
 def _are_black(picture: Array, depth: int) -> bool:
-    "Whether bars of this `depth` at the top and the bottom are black, but for the quarter that compression may blur."
-    return all(rows[: depth * 3 // 4].max(initial=0) <= _BLACK for rows in (picture, picture[::-1]))
+    "Whether bars of this `depth` at the top and the bottom are black, but for a blurred edge, and subtitles in one."
+    lit = sorted((rows[: max(1, depth * 3 // 4)] > _BLACK).mean() for rows in (picture, picture[::-1]))
+    return lit[0] == 0 and lit[1] < 0.25
 
 
 def _bar_depth(picture: Array, before: int | None) -> int:
@@ -52,7 +52,7 @@ def within_bars(picture: Array, before: Box = _WHOLE) -> Box:
     columns = _bar_depth(picture.swapaxes(0, 1), before[1].start)
     return slice(rows, -rows or None), slice(columns, -columns or None)
 
-# %% ../../nbs/tasks/shots.ipynb #b718f512
+# %% ../../nbs/tasks/shots.ipynb #c74302c2
 class Key(NamedTuple):
     "A working copy of the `box` of a frame of this `shape`. It stands for `n_frames`: itself, and the repeats after it."
 
@@ -60,6 +60,7 @@ class Key(NamedTuple):
     shape: tuple[int, ...]
     box: Box
     n_frames: int = 1
+    is_still: bool = False
 
 
 def motion_copy(picture: Array) -> Array:
@@ -74,8 +75,7 @@ def _is_repeat(key: Key, other: Key) -> bool:
     return cv2.absdiff(*(cv2.blur(halved(each.picture), (3, 3)) for each in (key, other))).max() < 16
 
 
-def key_frames(pictures: Iterable[Array]) -> Iterator[Key]:
-    "The `pictures` of bytes that show something new."
+def _distinct(pictures: Iterable[Array]) -> Iterator[Key]:
     key = None
     for picture in pictures:
         box = within_bars(picture, key.box if key and key.shape == picture.shape[:2] else _WHOLE)
@@ -89,7 +89,17 @@ def key_frames(pictures: Iterable[Array]) -> Iterator[Key]:
     if key:
         yield key
 
-# %% ../../nbs/tasks/shots.ipynb #635e27d6
+
+def key_frames(pictures: Iterable[Array]) -> Iterator[Key]:
+    "The `pictures` of bytes that show something new, with two keys for each pause."
+    for before, key, after in windows(_distinct(pictures), reach=1, padding=None):
+        pace = min((each.n_frames for each in (before, after) if each), default=np.inf)
+        if key.n_frames < 6 * pace:
+            yield key
+        else:
+            yield from (key._replace(n_frames=(key.n_frames + odd) // 2, is_still=True) for odd in (0, 1))
+
+# %% ../../nbs/tasks/shots.ipynb #61fe2f5f
 class Measured(NamedTuple):
     "A `key`, what it brings to the model, and the `step` to the next. A shot's last has no step, and a lone one no `frame`."
 
@@ -102,9 +112,9 @@ def _step_or_cut(key: Key, following: Key | None) -> tuple[Key, Step | None]:
     if following is None or (key.shape, key.box) != (following.shape, following.box):
         return key, None
     step = step_between(key.picture, following.picture)
-    return key, step if max(links.mean() for links in step.links) > 0.12 else None
+    return key, step if min(links.mean() for links in step.links) > 0.12 else None
 
-# %% ../../nbs/tasks/shots.ipynb #b3799318
+# %% ../../nbs/tasks/shots.ipynb #2759caf6
 _FAR = 4
 _Stepped = tuple[Key, Step | None]
 
@@ -128,7 +138,9 @@ def _measured(*window: _Stepped) -> Measured:
     if not (before or after):
         return Measured(key, None, None)
     frame = frame_of(key.picture, before, after)
-    if frame.hint.weight < FAINT:
+    if key.is_still:
+        frame = frame._replace(hint=Hint(np.full_like(frame.hint.log_odds, -2.5), weight=1))
+    elif frame.hint.weight < FAINT:
         wider = frame_of(key.picture, before, after, _far_flows(window))
         frame = max(frame, wider, key=lambda each: each.hint.weight)
     return Measured(key, frame, after)
@@ -137,16 +149,7 @@ def _measured(*window: _Stepped) -> Measured:
 def measure(keys: Iterable[Key], n_jobs: int | None = None) -> Iterator[Measured]:
     "The `keys` with their motion, a few at a time."
     stepped = few_at_a_time(_step_or_cut, pairwise(chain(keys, [None])), n_jobs)
-    padding = _FAR * [(None, None)]
-    window: deque[Any] = deque(padding, 2 * _FAR + 1)
-
-    def windows() -> Iterator[tuple[_Stepped, ...]]:
-        for each in chain(stepped, padding):
-            window.append(each)
-            if len(window) == window.maxlen:
-                yield tuple(window)
-
-    return few_at_a_time(_measured, windows(), n_jobs)
+    return few_at_a_time(_measured, windows(stepped, _FAR, padding=(None, None)), n_jobs)
 
 # %% ../../nbs/tasks/shots.ipynb #5d60c848
 LONGEST_TAKE = 100

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Stretch', 'Record']
 
-# %% ../../nbs/tasks/stretches.ipynb #a37d0294
+# %% ../../nbs/tasks/stretches.ipynb #d2589961
 import warnings
 from collections.abc import Sequence
 
@@ -50,9 +50,11 @@ class Stretch:
         self.camera = at_size(motion, shape, own) @ self.camera
         back = np.linalg.inv(self.camera)
         corners = corners_under(back, own)
-        return distortion(back, own) < 64 and abs(corners[:2] / corners[2]).max() < 6 * max(own)
+        return distortion(back, own) < 64 and abs(
+            corners[:2] / corners[2] - corners_under(np.eye(3), own)[:2]
+        ).max() < 6 * max(own)
 
-# %% ../../nbs/tasks/stretches.ipynb #799a7694
+# %% ../../nbs/tasks/stretches.ipynb #43b0081c
 class Record:
     "What is worth keeping of a whole video, frame by frame, in memory that does not grow."
 
@@ -64,6 +66,7 @@ class Record:
         self.n_keys = 0
         self.n_lone = 0
         self.n_deep = 0
+        self.contrast = 0
         self.is_shot_over = False
 
     def add(self, frame: LayeredFrame, solved: Solved) -> None:
@@ -79,10 +82,11 @@ class Record:
             self.cuts.append(self.n_frames)
         self.is_shot_over = solved.camera is None
         self.n_keys += 1
+        self.contrast = max(self.contrast, int(np.ptp(solved.key.picture)))
         self.n_lone += starts_shot and self.is_shot_over and solved.key.n_frames == 1
         self.n_deep += solved.parallax > 0.5
         self.stretch.add(frame.picture[solved.key.box], frame.mask[solved.key.box], solved.key.n_frames)
-        self.longest = max(self.longest, self.stretch, key=lambda each: len(each.frames))
+        self.longest = max(self.longest, self.stretch, key=lambda each: each.n_keys)
         if solved.camera is None or not self.stretch.follows(solved.camera, solved.log_odds.shape):
             self.stretch = Stretch(self.stretch.frames.stop)
 
@@ -97,13 +101,21 @@ class Record:
                 "No two frames in a row show the same scene. A video's files must sort in the order of time, and be close "
                 "together in it. For separate photographs, use stel segment or Segmenter."
             )
-        remarks = {
-            f"{self.n_lone} of the {self.n_frames} frames match neither neighbour, so their masks are empty.": self.n_lone,
-            "Nothing moves but the camera, if that, so every mask is empty.": not self.n_sprites,
-            "Much of the background does not follow the camera, as when it travels through a deep scene. "
-            "Near things may be taken for moving ones, and the panorama may be smeared.": self.n_deep
-            > self.n_keys / 2,
-        }
-        for remark, applies in remarks.items():
-            if applies:
-                warnings.warn(remark, stacklevel=3)
+        remarks = []
+        if self.n_lone:
+            remarks.append(
+                f"Frames that match neither neighbour get empty masks: {self.n_lone} of {self.n_frames}."
+            )
+        if 0 < self.contrast < 32:
+            remarks.append(
+                "The frames use under an eighth of the range from black to white, so motion may be missed. Stretch their contrast."
+            )
+        elif not self.n_sprites:
+            remarks.append("Nothing moves against the background, so every mask is empty.")
+        if self.n_deep > self.n_keys / 2:
+            remarks.append(
+                "Much of the background does not move as one, so the masks may hold some of it, and the panorama be smeared. "
+                "The camera may travel through a deep scene; or the picture is poor, or has a surround that should be cropped."
+            )
+        for remark in remarks:
+            warnings.warn(remark, stacklevel=4)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VideoLayers']
 
-# %% ../../nbs/tasks/video_layers.ipynb #b591af76
+# %% ../../nbs/tasks/video_layers.ipynb #6fb90b27
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -40,8 +40,8 @@ class _Unpacking(Sequence[Array]):
         return len(self.bounds) - 1
 
     def __getitem__(self, index: Any) -> Any:
-        chosen = range(len(self))[index]
-        if isinstance(chosen, range):
+        chosen = np.arange(len(self))[index]
+        if chosen.ndim:
             return [self[number] for number in chosen]
         png = self.packed[self.bounds[chosen] : self.bounds[chosen + 1]]
         return cv2.imdecode(png, cv2.IMREAD_GRAYSCALE).astype(self.dtype)
@@ -49,7 +49,7 @@ class _Unpacking(Sequence[Array]):
     def __repr__(self) -> str:
         return f"<{len(self)} maps of {np.dtype(self.dtype)}>"
 
-# %% ../../nbs/tasks/video_layers.ipynb #9f462274
+# %% ../../nbs/tasks/video_layers.ipynb #c04ce515
 def _finish(solved: Solved, name: str, picture: Array) -> tuple[LayeredFrame, Solved]:
     return layered_frame(name, to_colour(picture), solved), solved
 
@@ -140,7 +140,7 @@ class VideoLayers(Estimator):
         )
 
     def separate(self, frames: Any) -> Iterator[LayeredFrame]:
-        "Each frame's `LayeredFrame`, in memory that does not grow. At the end the model is fitted, but for the labels."
+        "Each frame's `LayeredFrame`, in memory that does not grow. At its end it replaces any fit, and keeps no labels."
         record = Record()
         yield from self._layered(frames, record)
         self._conclude(record)

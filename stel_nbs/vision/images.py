@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['list_problems', 'Collection', 'read_image', 'each_picture', 'ImageSet', 'classes_of', 'load_images']
 
-# %% ../../nbs/vision/images.ipynb #9eb4c159
+# %% ../../nbs/vision/images.ipynb #3b6f1f5b
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -63,7 +63,7 @@ class Collection:
         self.files = image_files(self.path) if self.path.is_dir() else [self.path]
         if not self.files:
             raise ValueError(
-                f"The folder {self.path} holds no images (JPEG, PNG, TIFF, HEIC, WebP and the like)."
+                f"The folder {self.path} holds no images (JPEG, PNG, TIFF, HEIC, WebP and the like). For a video, name its file."
             )
 
     def _levels(self, file: Path, needed: int | None) -> Iterator[tuple[int | None, Array]]:
@@ -126,7 +126,7 @@ class Collection:
             advice = (
                 ""
                 if is_empty
-                else "\nTo go on with the rest, pass --skip-unreadable, or skip_unreadable=True."
+                else "\nTo go on with the rest, pass --skip-unreadable, or give load_images skip_unreadable=True."
             )
             which = (
                 "" if self.files == [self.path] else f"{len(self.skipped)} of the {len(self.files)} files in "

@@ -23,15 +23,16 @@ def trusted_motion(flow: Flow) -> Array:
     trust = (cv2.GaussianBlur(flow.explained, (0, 0), 4) / 1.5).clip(0, 1)
     return flow.own * trust[..., None]
 
-# %% ../../nbs/vision/moving.ipynb #8356db0f
+# %% ../../nbs/vision/moving.ipynb #ea61344b
 def cheapest_paths(starts: Array, down: Array, across: Array, n_passes: int = 2) -> Array:
     "The least cost (H, W) of reaching each pixel, given those of starting there and of each step `down` and `across`."
     costs = starts
     totals = [np.pad(steps.cumsum(axis=0), [(1, 0), (0, 0)]) for steps in (down, across.T)]
-    for total in n_passes * totals:
-        costs = total + np.minimum.accumulate(costs - total)
-        costs = np.minimum.accumulate((costs + total)[::-1])[::-1] - total
-        costs = costs.T
+    for _ in range(n_passes):
+        for total in totals:  # down and up, then the same for the transpose
+            costs = total + np.minimum.accumulate(costs - total)
+            costs = np.minimum.accumulate((costs + total)[::-1])[::-1] - total
+            costs = costs.T
     return costs
 
 # %% ../../nbs/vision/moving.ipynb #c1542d11
@@ -54,7 +55,7 @@ def enclosure(motion: Array, margin: int = 2) -> Array:
     costs = cheapest_paths(_entry_costs(inner), down, across)
     return resize(np.pad(costs, margin, "edge"), motion.shape[:2])
 
-# %% ../../nbs/vision/moving.ipynb #b9d6e5da
+# %% ../../nbs/vision/moving.ipynb #fe2dc0ca
 def relative(values: Array, floor: float) -> tuple[Array, float]:
     "`values` as shares of the typical high value nearby plus a `floor`; and the share of the whole frame's."
     smooth = cv2.GaussianBlur(values, (0, 0), 1.5)[::2, ::2] + 1e-6
@@ -66,7 +67,7 @@ def relative(values: Array, floor: float) -> tuple[Array, float]:
 
 
 def both_ways(flows: Sequence[Flow], values: Sequence[Array]) -> tuple[Array, Array]:
-    "The least and the mean of the `values` of one or two `flows`, leaving out those whose pixel has left the view."
+    "The least and the mean of the `values` of one or two `flows`, leaving out those whose pixel has left the view. With none left, 0."
     first = np.where(flows[0].is_seen, values[0], values[-1] * flows[-1].is_seen)
     last = np.where(flows[-1].is_seen, values[-1], first)
     return np.minimum(first, last), (first + last) / 2

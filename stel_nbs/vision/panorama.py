@@ -52,7 +52,7 @@ def _lay_out(views: Sequence[View], most_pixels: float) -> tuple[list[Array], tu
     rows, columns = np.maximum(1, scale * extent).astype(int)
     return list(motions), (rows, columns)
 
-# %% ../../nbs/vision/panorama.ipynb #016a77df
+# %% ../../nbs/vision/panorama.ipynb #4db1cf54
 _ROUGH = 120
 
 
@@ -70,6 +70,7 @@ def _weighted_mean(
     "The mean of the `pictures` on a canvas of this `shape`, and where they had any weight."
     sums = np.zeros((*shape, 4), np.float32)
     for picture, weight, motion in zip(pictures, weights, motions):
+        # The alpha of 255 sums the weights, and dividing by it scales the colours to [0, 1].
         weighted = cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA) * resize(weight, picture.shape[:2])[..., None]
         corners = corners_under(motion, picture.shape)
         left, top, width, height = cv2.boundingRect((corners[:2] / corners[2]).T.clip(0).astype(np.float32))

@@ -33,7 +33,7 @@ def _blotches(
         fields += resize(rng.normal(size=(*coarse, len(colours))).astype(np.float32), shape)
     return np.array(colours, np.float32)[fields.argmax(axis=2)]
 
-# %% ../../nbs/vision/synthetic.ipynb #092189e7
+# %% ../../nbs/vision/synthetic.ipynb #823cc23e
 class Actor(NamedTuple):
     """An oval that crosses the picture, and turns back at its edges. Lengths are in heights of the frame.
 
@@ -76,6 +76,11 @@ def _about(centre: Array, place: Array, degrees: float, scale: float = 1) -> Arr
     matrix = np.vstack([cv2.getRotationMatrix2D(tuple(map(float, centre)), degrees, scale), [0, 0, 1]])
     matrix[:2, 2] += place - centre
     return matrix
+
+
+def _bounced(travelled: Array, limits: Array) -> Array:
+    "Where a point is that has `travelled` so far, turning back at 0 and at the `limits`."
+    return limits - abs(travelled % (2 * limits) - limits)
 
 
 def planted_film(
@@ -134,7 +139,7 @@ def planted_film(
         layers = np.zeros(size, np.uint8)
         for layer, (actor, coat) in enumerate(zip(actors, coats, strict=True), 1):
             travelled = height * (np.array(actor.start) + t * np.array(actor.velocity))
-            pose = _about(corner / 2, corner - abs(travelled % (2 * corner) - corner), actor.spin * t)[:2]
+            pose = _about(corner / 2, _bounced(travelled, corner), actor.spin * t)[:2]
             oval = np.hypot(down, 1.3 * across) < actor.radius * height
             inside = cv2.warpAffine(oval.astype(np.float32), pose, (width, height)) > 0.5
             frame[inside] = cv2.warpAffine(coat, pose, (width, height))[inside]
