@@ -193,6 +193,7 @@ website:
               - nbs/tasks/segmenter.ipynb
               - nbs/tasks/lined_up.ipynb
               - nbs/tasks/plots.ipynb
+              - nbs/tasks/keys.ipynb
               - nbs/tasks/shots.ipynb
               - nbs/tasks/separating.ipynb
               - nbs/tasks/layered_frame.ipynb

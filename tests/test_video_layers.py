@@ -161,6 +161,7 @@ def test_grey_frames_and_one_sprite():
 
 def test_a_long_video_keeps_its_numbers_and_its_memory(monkeypatch):
     monkeypatch.setattr(shots, "LONGEST_TAKE", 22)
+    monkeypatch.setattr(shots, "AHEAD", 0)
     actors = [Actor((0.3, 0.25), (0.03, 0)), Actor((1.4, 0.75), (-0.04, 0), 0.175)]
     film = planted_film(52, actors=actors, zoom=0, random_state=0)
     peaks = []

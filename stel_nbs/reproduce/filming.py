@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VARIANTS', 'video_scores', 'widened_scores', 'sprite_overlaps', 'planted_scores']
 
-# %% ../../nbs/reproduce/filming.ipynb #da23d6aa
+# %% ../../nbs/reproduce/filming.ipynb #10751c3e
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -19,10 +19,11 @@ from ..grids.models.epitome import LayeredEpitome
 from .flow_control import flow_hint, flows_around
 from .masking import iou
 from ..stels.edges import Pixels, enlarge_mask
+from ..tasks.keys import key_frames
 from ..tasks.layered_frame import labels_of
 from ..tasks.layering import RECIPE
 from ..tasks.separating import solve
-from ..tasks.shots import key_frames, measure
+from ..tasks.shots import measure
 from ..tasks.video_layers import VideoLayers
 from ..typing import Array
 from ..vision.arrays import resize

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['flow_hint', 'flows_around', 'flow_control']
 
-# %% ../../nbs/reproduce/flow_control.ipynb #18870e04
+# %% ../../nbs/reproduce/flow_control.ipynb #2f669ad3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise, tee
 
@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from ..stels.edges import Pixels, enlarge_mask
-from ..tasks.shots import motion_copy
+from ..tasks.keys import motion_copy
 from ..tasks.streams import few_at_a_time
 from ..typing import Array
 from ..vision.motion import Flow, flows_between, length

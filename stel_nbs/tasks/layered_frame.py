@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['labels_of', 'LayeredFrame', 'layered_frame']
 
-# %% ../../nbs/tasks/layered_frame.ipynb #a5a31029
+# %% ../../nbs/tasks/layered_frame.ipynb #72bf51d5
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -35,10 +35,11 @@ def labels_of(solved: Solved, picture: Array) -> Array:
     log_odds += 0.7 * ColourBins(lab).evidence(expit(3 * log_odds))
     is_figure = Smoother(lab, reach=0.05)(log_odds) > 0
     sprites = _nearest(solved.sprites, lab.shape)
-    _, pieces = cv2.connectedComponents(is_figure.view(np.uint8))
-    kept = [pieces[without_specks(is_figure & (sprites == each))] for each in range(sprites.max() + 1)]
-    mask = np.isin(pieces, np.concatenate(kept))
-    labels[solved.key.box] = enlarge_mask(mask, inside) * _nearest(sprites + 1, inside.shape)
+    n_pieces, pieces = cv2.connectedComponents(is_figure.view(np.uint8))
+    is_kept = np.zeros(n_pieces, bool)
+    for each in range(sprites.max() + 1):
+        is_kept[pieces[without_specks(is_figure & (sprites == each))]] = True
+    labels[solved.key.box] = enlarge_mask(is_kept[pieces], inside) * _nearest(sprites + 1, inside.shape)
     return labels
 
 # %% ../../nbs/tasks/layered_frame.ipynb #be6644fc

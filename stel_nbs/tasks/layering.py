@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['N_WORDS', 'RECIPE', 'Frame', 'frame_of', 'motion_evidence', 'colour_words', 'Recipe', 'Take']
 
-# %% ../../nbs/tasks/layering.ipynb #231e1fb5
+# %% ../../nbs/tasks/layering.ipynb #b805f63e
 from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 from sklearn.cluster import kmeans_plusplus
+from sklearn.metrics import pairwise_distances_argmin
 
 from ..grids.masks import Counts, log_ratio, palette_of, word_probability
 from ..grids.sprites import which_sprite
@@ -62,8 +63,9 @@ def motion_evidence(frame: Frame, figure: Array) -> Array:
         evidence += log_ratio(*blurred).take(words) / len(frame.motion_words)
     return evidence
 
-# %% ../../nbs/tasks/layering.ipynb #3fd589fa
+# %% ../../nbs/tasks/layering.ipynb #abcdfbe2
 N_WORDS = 64
+_ALL_COLOURS = (8 * np.indices((32, 32, 32), np.uint8) + 4).reshape(1, 3, -1).swapaxes(1, 2).copy()
 
 
 def colour_words(frames: Sequence[Frame], steps: Sequence[Step], rng: np.random.Generator) -> Array:
@@ -76,10 +78,8 @@ def colour_words(frames: Sequence[Frame], steps: Sequence[Step], rng: np.random.
         moves = expit(3 * frame.hint.log_odds[::2, ::2].ravel().astype(float))
         samples += [rng.choice(lab, 40), rng.choice(lab, 40, p=moves / moves.sum())]
     centres, _ = kmeans_plusplus(np.concatenate(samples), N_WORDS, random_state=rng.integers(2**31))
-    squares = (centres**2).sum(axis=1)
-    labs = (to_lab(picture).reshape(-1, 3) for picture in pictures)
-    nearest = [(lab @ (-2 * centres.T) + squares).argmin(axis=1).astype(np.uint8) for lab in labs]
-    return np.reshape(nearest, (len(frames), *frames[0].picture.shape[:2]))
+    nearest = pairwise_distances_argmin(to_lab(_ALL_COLOURS)[0], centres).astype(np.uint8).reshape(32, 32, 32)
+    return np.array([nearest[cv2.split(picture // 8)] for picture in pictures])
 
 # %% ../../nbs/tasks/layering.ipynb #ea5dc503
 class Recipe(NamedTuple):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['renumbered', 'Solved', 'solve']
 
-# %% ../../nbs/tasks/separating.ipynb #5fb8ef1a
+# %% ../../nbs/tasks/separating.ipynb #2374210b
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ from scipy.optimize import linear_sum_assignment
 
 from ..grids.sprites import MOST_SPRITES
 from ..grids.travelling import from_other_frames
+from .keys import Key
 from .layering import RECIPE, Recipe, Take
-from .shots import CONTEXT, Key, Measured, takes
+from .shots import CONTEXT, Measured, takes
 from ..typing import Array
 from ..vision.motion import THERE, length
 from ..vision.moving import trusted_motion

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['few_at_a_time', 'windows']
 
-# %% ../../nbs/tasks/streams.ipynb #68146a81
+# %% ../../nbs/tasks/streams.ipynb #9b2e29da
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,18 +18,21 @@ _MOST_THREADS = 4
 
 
 def few_at_a_time(
-    job: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], n_jobs: int | None
+    job: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], n_jobs: int | None, ahead: int = 0
 ) -> Iterator[Any]:
-    "`job` for each tuple of arguments in `jobs`, on threads, in order."
+    "`job` for each tuple of arguments in `jobs`, on threads, in order. So many more may be started `ahead` of need."
     n_threads = min(_MOST_THREADS, effective_n_jobs(n_jobs))
     running: deque[Future[Any]] = deque()
-    with ThreadPoolExecutor(n_threads) as pool:  # which waits, so no thread writes after a failure
+    pool = ThreadPoolExecutor(n_threads)
+    try:
         for arguments in jobs:
             running.append(pool.submit(job, *arguments))
-            if len(running) > n_threads:
+            if len(running) > n_threads + ahead:
                 yield running.popleft().result()
-        for future in running:
-            yield future.result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)  # which waits, so no thread writes after a failure
 
 # %% ../../nbs/tasks/streams.ipynb #58d995e7
 def windows(items: Iterable[Any], reach: int, padding: Any) -> Iterator[tuple[Any, ...]]:

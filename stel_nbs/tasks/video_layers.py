@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VideoLayers']
 
-# %% ../../nbs/tasks/video_layers.ipynb #6fb90b27
+# %% ../../nbs/tasks/video_layers.ipynb #fbfb3e87
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -17,9 +17,10 @@ from tqdm import tqdm
 from ..fitted import Estimator
 from ..grids.sprites import MOST_SPRITES
 from ..limits import check_count
+from .keys import key_frames
 from .layered_frame import LayeredFrame, layered_frame
 from .separating import Solved, solve
-from .shots import key_frames, measure
+from .shots import measure
 from .streams import few_at_a_time
 from .stretches import Record
 from ..typing import Array

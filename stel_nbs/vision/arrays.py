@@ -6,7 +6,7 @@
 __all__ = ['holds_pixels', 'as_float', 'check_channels_last', 'as_picture', 'to_grey', 'to_colour', 'to_bytes', 'to_lab',
            'resize', 'as_images']
 
-# %% ../../nbs/vision/arrays.ipynb #e6937d0f
+# %% ../../nbs/vision/arrays.ipynb #b0326df3
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -96,9 +96,8 @@ def to_bytes(picture: Array) -> Array:
 
 def to_lab(picture: Array) -> Array:
     "An RGB picture of bytes in CIE Lab, where a distance is about as large as it looks. Lightness runs to about 100."
-    return (cv2.cvtColor(picture, cv2.COLOR_RGB2Lab) - np.array([0, 128, 128], np.float32)) * np.array(
-        [0.4, 1, 1], np.float32
-    )
+    levels = cv2.cvtColor(picture, cv2.COLOR_RGB2Lab).astype(np.float32)
+    return cv2.transform(levels, np.c_[np.diag([0.4, 1, 1]), [0, -128, -128]])
 
 
 def resize(picture: Array, size: Sequence[int]) -> Array:
