@@ -1627,6 +1627,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                         'stel_nbs.vision.arrays.to_grey': ('vision/arrays.html#to_grey', 'stel_nbs/vision/arrays.py'),
                                         'stel_nbs.vision.arrays.to_lab': ('vision/arrays.html#to_lab', 'stel_nbs/vision/arrays.py')},
             'stel_nbs.vision.camera': { 'stel_nbs.vision.camera._detail': ('vision/camera.html#_detail', 'stel_nbs/vision/camera.py'),
+                                        'stel_nbs.vision.camera._misfit_at_border': ( 'vision/camera.html#_misfit_at_border',
+                                                                                      'stel_nbs/vision/camera.py'),
                                         'stel_nbs.vision.camera._voters': ('vision/camera.html#_voters', 'stel_nbs/vision/camera.py'),
                                         'stel_nbs.vision.camera.at_size': ('vision/camera.html#at_size', 'stel_nbs/vision/camera.py'),
                                         'stel_nbs.vision.camera.best_shift': ('vision/camera.html#best_shift', 'stel_nbs/vision/camera.py'),

@@ -88,6 +88,14 @@ def test_a_creeping_thing_is_not_taken_for_a_row_of_pauses():
     assert worst_overlap(fit(film.frames.repeat(8, axis=0)), film.layers.repeat(8, axis=0)) > 85
 
 
+@pytest.mark.parametrize(("level", "noise"), [(0, 0), (120, 2)])
+def test_a_plain_backdrop_does_not_follow_the_sprite(level, noise, rng):
+    truth = planted_film(6, actors=CROSSING[:1], random_state=0).layers
+    frames = np.where(truth, 230, level) + rng.normal(0, noise, truth.shape)
+    found = fit(frames / 255)
+    assert worst_overlap(found, truth) > 85 and found.panorama_.shape == (120, 214, 4)
+
+
 def test_a_long_title_is_not_the_panorama():
     assert fit([*20 * [0 * FILM.frames[0]], *FILM.frames[:4]]).panorama_frames_ == (20, 23)
 

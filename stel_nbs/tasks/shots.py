@@ -35,8 +35,8 @@ def _step_or_cut(key: Key, following: Key | None) -> tuple[Key, Step | None]:
     step = step_between(key.picture, following.picture)
     return key, step if min(links.mean() for links in step.links) > 0.12 else None
 
-# %% ../../nbs/tasks/shots.ipynb #a093bff7
-AHEAD = 30
+# %% ../../nbs/tasks/shots.ipynb #e49de3a9
+AHEAD = 30  # steps, which is about as long as a take's rounds last
 _FAR = 4
 _Stepped = tuple[Key, Step | None]
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['pixel_places', 'is_inside', 'at_size', 'steadied', 'best_shift', 'optical_flow', 'camera_motion']
 
-# %% ../../nbs/vision/camera.ipynb #d786cc1b
+# %% ../../nbs/vision/camera.ipynb #fc9eafd2
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -15,6 +15,7 @@ from scipy.signal import correlate
 
 from ..typing import Array
 from .arrays import resize
+from .saliency import border_of
 
 # %% ../../nbs/vision/camera.ipynb #1902dba2
 @lru_cache(8)
@@ -64,7 +65,7 @@ def optical_flow(first: Array, second: Array, is_rough: bool = False) -> Array:
     search.setVariationalRefinementIterations(0 if is_rough else 1)
     return search.calc(first, second, None)
 
-# %% ../../nbs/vision/camera.ipynb #5eeccc52
+# %% ../../nbs/vision/camera.ipynb #29674674
 @lru_cache(8)
 def _voters(shape: tuple[int, int]) -> tuple[Array, Array]:
     "The rows and columns of some pixels: a tenth as many in the middle as at the border."
@@ -72,6 +73,12 @@ def _voters(shape: tuple[int, int]) -> tuple[Array, Array]:
     outwards = np.maximum(abs(2 * rows / shape[0] - 1), abs(2 * columns / shape[1] - 1))
     votes = np.random.default_rng(0).random(rows.shape) < 0.1 + 0.9 * outwards**3
     return rows[votes], columns[votes]
+
+
+def _misfit_at_border(first: Array, second: Array) -> float:
+    "The grey levels by which the worst tenth of the border differs, once noise is blurred away."
+    errors = cv2.absdiff(*(cv2.blur(each.astype(np.float32), (5, 5)) for each in (first, second)))
+    return float(np.quantile(border_of(errors[12:-12, 12:-12]), 0.9))
 
 
 def camera_motion(first: Array, second: Array) -> Array:
@@ -84,4 +91,8 @@ def camera_motion(first: Array, second: Array) -> Array:
     ends = starts + flow[voters] + shift[:2, 2]
     is_seen = is_inside(starts + shift[:2, 2], first.shape)
     motion, _ = cv2.findHomography(starts[is_seen], ends[is_seen], cv2.LMEDS)
-    return shift if motion is None else motion
+    motion = shift if motion is None else motion
+    guesses = steadied(second, motion, first), second, np.roll(second, (3, 3), axis=(0, 1))
+    misfits = [_misfit_at_border(first, guess) for guess in guesses]
+    is_plain = max(misfits) < 1.25 * min(misfits) + 0.5
+    return np.eye(3) if is_plain else motion
