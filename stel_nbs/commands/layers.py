@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['filming', 'write_layers']
 
-# %% ../../nbs/commands/layers.ipynb #7f7a9f85
+# %% ../../nbs/commands/layers.ipynb #e3800bdc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +28,9 @@ from ..vision.images import Collection
 def filming(path: Path, size: Sequence[int]) -> Iterator[Callable[[Array], None]]:
     "A function that adds RGB bytes of this even `size` to an MP4, at 24 frames a second."
     with path.open("wb") as file, av.open(file, "w", "mp4") as video:
-        stream = video.add_stream("libx264", 24, {"preset": "superfast"}, height=size[0], width=size[1])
+        stream = video.add_stream(
+            "libx264", 24, {"preset": "ultrafast", "crf": "25"}, height=size[0], width=size[1]
+        )
         yield lambda picture: video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         video.mux(stream.encode())
 
