@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['segment_rows', 'layer_rows']
 
-# %% ../../nbs/bench/commands.ipynb #86650559
+# %% ../../nbs/bench/commands.ipynb #38722b71
 import math
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import cycle, islice
@@ -65,6 +65,15 @@ def _run(script: str, *arguments: Any) -> tuple[float, float]:
     return time.perf_counter() - started, peak / 1e6
 
 
+def _in_turns(
+    command: Sequence[Any], baseline: Sequence[Any], rounds: int, scratch: str
+) -> tuple[float, float, float]:
+    "The best seconds of a `command` and of its `baseline`, and the command's megabytes. Each is given a new folder last."
+    turns = [[_run(*each, mkdtemp(dir=scratch)) for each in (command, baseline)] for _ in range(rounds)]
+    (ours, peak), (theirs, _) = map(min, zip(*turns))
+    return ours, theirs, peak
+
+
 def _photographs(inputs: Inputs, folder: Path, count: int, size: tuple[int, int] | None = None) -> Path:
     "A new `folder` of JPEGs: horses if they are at hand, and else planted ducks. None is a copy of another."
     if horses := inputs.folder("horses"):
@@ -98,8 +107,7 @@ def segment_rows(inputs: Inputs) -> Iterator[Row]:
                 else "saving each as one PNG, on one core"
             )
             command = [_COMMAND, "segment", str(folder), "--features", features, "--out"]
-            turns = [(_run(*command, mkdtemp(dir=scratch)), _run(script, folder)) for _ in range(rounds)]
-            (ours, peak), (theirs, _) = map(min, zip(*turns))
+            ours, theirs, peak = _in_turns(command, [script, folder], rounds, scratch)
             work = f"stel segment --features {features}, {what}, all cores"
             return Row(work, baseline, *rounded(ours, theirs), target, math.ceil(peak), "")
 
@@ -112,7 +120,7 @@ def segment_rows(inputs: Inputs) -> Iterator[Row]:
         folder = _photographs(inputs, Path(scratch, "large"), 4, large)
         yield compare(f"4 images of {large[0]}×{large[1]}", folder, "colour")
 
-# %% ../../nbs/bench/commands.ipynb #e3a3ed66
+# %% ../../nbs/bench/commands.ipynb #3c0eeac2
 _CONTROL = """
 import sys, pathlib, numpy
 from stel_nbs.commands.folders import save_picture
@@ -143,9 +151,8 @@ def layer_rows(inputs: Inputs) -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         for n_frames, size, rounds in [(3, (40, 60), 1)] if inputs.quick else videos:
             video = _footage(inputs, Path(scratch, f"{n_frames}.mp4"), n_frames, size)
-            commands: list[tuple[Any, ...]] = [(_COMMAND, "layers", video, "--out"), (_CONTROL, video)]
-            turns = [[_run(*command, mkdtemp(dir=scratch)) for command in commands] for _ in range(rounds)]
-            (ours, peak), (theirs, _) = map(min, zip(*turns))
+            command = [_COMMAND, "layers", video, "--out"]
+            ours, theirs, peak = _in_turns(command, [_CONTROL, video], rounds, scratch)
             work = f"stel layers, {n_frames} frames of {size[1]}×{size[0]}{' (enlarged)' * (size[0] > 480)}, all cores"
             target = "0.5" if size[0] == 480 else ""
             pace = f"{n_frames / ours:.1f} frames a second"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['filming', 'write_layers']
 
-# %% ../../nbs/commands/layers.ipynb #e3800bdc
+# %% ../../nbs/commands/layers.ipynb #5c6bec31
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +16,8 @@ from tqdm import tqdm
 
 from .folders import report_skipped, save_picture, stems_of
 from .outputs import OutputFolder
+from ..tasks.keys import motion_copy
 from ..tasks.layered_frame import LayeredFrame
-from ..tasks.reading import typical_size
 from ..tasks.streams import few_at_a_time
 from ..tasks.video_layers import VideoLayers
 from ..typing import Array
@@ -34,7 +34,7 @@ def filming(path: Path, size: Sequence[int]) -> Iterator[Callable[[Array], None]
         yield lambda picture: video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         video.mux(stream.encode())
 
-# %% ../../nbs/commands/layers.ipynb #f8363cd1
+# %% ../../nbs/commands/layers.ipynb #afdc4080
 def _summary(model: VideoLayers) -> str:
     said = f"{model.n_frames_} frames, and {model.n_sprites_} sprite{'s' * (model.n_sprites_ != 1)}."
     if model.cuts_:
@@ -52,7 +52,7 @@ def write_layers(collection: Collection, out: Path, model: VideoLayers, overwrit
         names: list[str] = []
         for name, picture in tqdm(collection.read(needed=64), "reading", unit=" frames"):
             if not names:
-                rows, columns = (2 * side for side in typical_size([picture], 160**2))
+                rows, columns = motion_copy(picture).shape[:2]
             names.append(name)
         stems = stems_of(names)
         folder.reserve(["panorama.png", "layers.mp4"])

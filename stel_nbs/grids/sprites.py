@@ -32,7 +32,7 @@ def count_sprites(n_pieces: Sequence[int]) -> int:
     counts = sorted(filter(None, n_pieces), reverse=True) or [1]
     return counts[min(15, int(0.3 * len(counts)))]
 
-# %% ../../nbs/grids/sprites.ipynb #4e555788
+# %% ../../nbs/grids/sprites.ipynb #59e42ec4
 class Track:
     "What is known of one sprite from the pieces that were wholly its own: its colours, size and course."
 
@@ -66,7 +66,7 @@ def _votes(tracks: Sequence[Track], words: Array, t: int) -> Array:
     by_course = nearest == np.arange(len(tracks))[:, None, None]
     return (palettes / palettes.sum(axis=0))[:, words] + np.float32(0.4) * by_course
 
-
+# %% ../../nbs/grids/sprites.ipynb #4acbcd39
 def _settle(
     sprites: Array, pieces: Sequence[Array], votes: Array, tracks: Sequence[Track], words: Array, t: int
 ) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VARIANTS', 'video_scores', 'widened_scores', 'sprite_overlaps', 'planted_scores']
 
-# %% ../../nbs/reproduce/filming.ipynb #10751c3e
+# %% ../../nbs/reproduce/filming.ipynb #d504d43c
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -26,7 +26,7 @@ from ..tasks.separating import solve
 from ..tasks.shots import measure
 from ..tasks.video_layers import VideoLayers
 from ..typing import Array
-from ..vision.arrays import resize
+from ..vision.arrays import resize, resize_labels
 from ..vision.words import VisualWords
 
 # %% ../../nbs/reproduce/filming.ipynb #90846727
@@ -86,7 +86,7 @@ def widened_scores(
     ]
     return [100 * (masks & truths).sum() / max(1, masks.sum()), *map(float, overlaps)]
 
-# %% ../../nbs/reproduce/filming.ipynb #10a20199
+# %% ../../nbs/reproduce/filming.ipynb #157028a5
 def sprite_overlaps(labels: Array, truth: Array) -> Array:
     "Each true sprite's IoU in percent, over all frames, with the layer that it is matched to. No layer serves two."
     n_layers = max(labels.max(), truth.max()) + 1
@@ -103,9 +103,7 @@ def planted_scores(frames: Array, truth: Array, seed: int) -> dict[str, Array]:
     small = np.array([resize(frame, size) for frame in frames])
     words = np.array(VisualWords(12, random_state=seed).fit(small).word_maps(small))
     epitome = LayeredEpitome([5 * side // 2 for side in size], random_state=seed).fit(words)
-    small_truth = np.array(
-        [cv2.resize(own, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT) for own in truth]
-    )
+    small_truth = np.array([resize_labels(own, size) for own in truth])
     tried = {
         "layers": (ours, truth),
         "the layered epitome": (epitome.layers(words, n_layers=3).labels, small_truth),

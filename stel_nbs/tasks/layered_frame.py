@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['labels_of', 'LayeredFrame', 'layered_frame']
 
-# %% ../../nbs/tasks/layered_frame.ipynb #72bf51d5
+# %% ../../nbs/tasks/layered_frame.ipynb #9d5384db
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,11 +17,7 @@ from ..grids.sprites import MOST_SPRITES
 from ..stels.edges import ColourBins, Smoother, enlarge_mask, without_specks
 from .separating import Solved
 from ..typing import Array
-from ..vision.arrays import resize, to_lab
-
-
-def _nearest(labels: Array, shape: Sequence[int]) -> Array:
-    return cv2.resize(labels, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+from ..vision.arrays import resize, resize_labels, to_lab
 
 
 def labels_of(solved: Solved, picture: Array) -> Array:
@@ -34,15 +30,15 @@ def labels_of(solved: Solved, picture: Array) -> Array:
     log_odds = cv2.resize(solved.log_odds, lab.shape[1::-1], interpolation=cv2.INTER_CUBIC).clip(-5, 5)
     log_odds += 0.7 * ColourBins(lab).evidence(expit(3 * log_odds))
     is_figure = Smoother(lab, reach=0.05)(log_odds) > 0
-    sprites = _nearest(solved.sprites, lab.shape)
+    sprites = resize_labels(solved.sprites, lab.shape)
     n_pieces, pieces = cv2.connectedComponents(is_figure.view(np.uint8))
     is_kept = np.zeros(n_pieces, bool)
     for each in range(sprites.max() + 1):
         is_kept[pieces[without_specks(is_figure & (sprites == each))]] = True
-    labels[solved.key.box] = enlarge_mask(is_kept[pieces], inside) * _nearest(sprites + 1, inside.shape)
+    labels[solved.key.box] = enlarge_mask(is_kept[pieces], inside) * resize_labels(sprites + 1, inside.shape)
     return labels
 
-# %% ../../nbs/tasks/layered_frame.ipynb #be6644fc
+# %% ../../nbs/tasks/layered_frame.ipynb #2c80e2ec
 # Each hue is a golden angle on from the last, which keeps them apart.
 _HUES = np.array([[(10 + 68 * sprite) % 180, 255, 255] for sprite in range(-1, MOST_SPRITES)], np.uint8)
 _OUTLINES = cv2.cvtColor(_HUES[:, None], cv2.COLOR_HSV2RGB)[:, 0]
@@ -106,7 +102,7 @@ class LayeredFrame(NamedTuple):
         size : (int, int)
             The rows and columns of each of the three.
         """
-        small = self._replace(picture=resize(self.picture, size), labels=_nearest(self.labels, size))
+        small = self._replace(picture=resize(self.picture, size), labels=resize_labels(self.labels, size))
         sprites = cv2.copyTo(small.picture, small.labels, np.full_like(small.picture, 235))
         grown = cv2.dilate(small.labels, np.ones((5, 5), np.uint8))
         is_outline = grown != small.labels

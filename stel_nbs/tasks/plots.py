@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ON_A_SHEET', 'part_colours', 'tinted', 'tile_of', 'sheet_of', 'plot_parts']
 
-# %% ../../nbs/tasks/plots.ipynb #bb446fc2
+# %% ../../nbs/tasks/plots.ipynb #0e0f7e2e
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -18,7 +18,7 @@ from ..stels.models.plots import plot_segments, stel_colours
 from .parts import Segmentation
 from .segmenter import Segmenter
 from ..typing import Array
-from ..vision.arrays import resize, to_bytes
+from ..vision.arrays import resize, resize_labels, to_bytes
 
 ON_A_SHEET = 36
 _TILE = 260
@@ -44,7 +44,7 @@ def tinted(picture: Array, labels: Array, colours: Array) -> Array:
 def tile_of(found: Segmentation, colours: Array) -> Array:
     "A small tinted copy, with a line round each of the figure's parts, and numbers on all."
     rows, columns = (max(1, _TILE * side // max(found.labels.shape)) for side in found.labels.shape)
-    labels = cv2.resize(found.labels, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
+    labels = resize_labels(found.labels, (rows, columns))
     tile = tinted(resize(found.picture, labels.shape), labels, colours)
     parts = np.where(np.ptp(colours, axis=1)[labels] > 0, labels, np.uint8(255))  # the greys as one
     tile[cv2.morphologyEx(parts, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0] //= 4

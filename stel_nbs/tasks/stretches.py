@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Stretch', 'Record']
 
-# %% ../../nbs/tasks/stretches.ipynb #d2589961
+# %% ../../nbs/tasks/stretches.ipynb #4414779e
 import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from .layered_frame import LayeredFrame
-from .reading import shrunk
+from .reading import EvenSample, shrunk
 from .separating import Solved
 from ..typing import Array
 from ..vision.camera import at_size
@@ -22,39 +22,34 @@ _MOST_VIEWS = 24
 _LONGEST_SIDE = 1280
 
 
+def _smaller(view: View) -> View:
+    mask = shrunk(255 * view.mask.astype(np.uint8), _LONGEST_SIDE) > 0
+    return View(shrunk(view.picture, _LONGEST_SIDE), mask, view.camera)
+
+
 class Stretch:
     "Frames in a row, from the `first`, that fit on one panorama; and a few evenly spaced `views` of them."
 
     def __init__(self, first: int):
         self.frames = range(first, first)
-        self.views: list[View] = []
+        self.views = EvenSample(_MOST_VIEWS)
         self.camera = np.eye(3)
-        self.n_keys = 0
-        self.stride = 1
 
     def add(self, picture: Array, mask: Array, n_frames: int) -> None:
         "Take in the next key frame, which stands for `n_frames`."
-        if self.n_keys % self.stride == 0:
-            small = shrunk(picture, _LONGEST_SIDE)
-            marks = shrunk(255 * mask.astype(np.uint8), _LONGEST_SIDE) > 0
-            self.views.append(View(small, marks, self.camera))
-        if len(self.views) > _MOST_VIEWS:
-            self.views = self.views[::2]
-            self.stride *= 2
-        self.n_keys += 1
+        self.views.offer(View(picture, mask, self.camera), _smaller)
         self.frames = range(self.frames.start, self.frames.stop + n_frames)
 
     def follows(self, motion: Array, shape: Sequence[int]) -> bool:
         "Move the camera on by a `motion` between maps of this `shape`. Says whether the next frame still fits."
-        own = self.views[0].mask.shape
+        own = self.views.kept[0].mask.shape
         self.camera = at_size(motion, shape, own) @ self.camera
         back = np.linalg.inv(self.camera)
         corners = corners_under(back, own)
-        return distortion(back, own) < 64 and abs(
-            corners[:2] / corners[2] - corners_under(np.eye(3), own)[:2]
-        ).max() < 6 * max(own)
+        travelled = abs(corners[:2] / corners[2] - corners_under(np.eye(3), own)[:2]).max()
+        return distortion(back, own) < 64 and travelled < 6 * max(own)
 
-# %% ../../nbs/tasks/stretches.ipynb #43b0081c
+# %% ../../nbs/tasks/stretches.ipynb #c81f5345
 class Record:
     "What is worth keeping of a whole video, frame by frame, in memory that does not grow."
 
@@ -86,7 +81,7 @@ class Record:
         self.n_lone += starts_shot and self.is_shot_over and solved.key.n_frames == 1
         self.n_deep += solved.parallax > 0.5
         self.stretch.add(frame.picture[solved.key.box], frame.mask[solved.key.box], solved.key.n_frames)
-        self.longest = max(self.longest, self.stretch, key=lambda each: each.n_keys)
+        self.longest = max(self.longest, self.stretch, key=lambda each: each.views.n_offered)
         if solved.camera is None or not self.stretch.follows(solved.camera, solved.log_odds.shape):
             self.stretch = Stretch(self.stretch.frames.stop)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VideoLayers']
 
-# %% ../../nbs/tasks/video_layers.ipynb #fbfb3e87
+# %% ../../nbs/tasks/video_layers.ipynb #7b50dc4c
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -34,23 +34,23 @@ class _Unpacking(Sequence[Array]):
 
     def __init__(self, packed: Array, ends: Array, dtype: type):
         self.packed = packed
-        self.bounds = np.r_[0, ends]
+        self.spans = np.c_[np.r_[0, ends[:-1]], ends]
         self.dtype = dtype
 
     def __len__(self) -> int:
-        return len(self.bounds) - 1
+        return len(self.spans)
+
+    def _decode(self, start: int, end: int) -> Array:
+        return cv2.imdecode(self.packed[start:end], cv2.IMREAD_GRAYSCALE).astype(self.dtype)
 
     def __getitem__(self, index: Any) -> Any:
-        chosen = np.arange(len(self))[index]
-        if chosen.ndim:
-            return [self[number] for number in chosen]
-        png = self.packed[self.bounds[chosen] : self.bounds[chosen + 1]]
-        return cv2.imdecode(png, cv2.IMREAD_GRAYSCALE).astype(self.dtype)
+        spans = self.spans[index]
+        return self._decode(*spans) if spans.ndim == 1 else [self._decode(*span) for span in spans]
 
     def __repr__(self) -> str:
         return f"<{len(self)} maps of {np.dtype(self.dtype)}>"
 
-# %% ../../nbs/tasks/video_layers.ipynb #c04ce515
+# %% ../../nbs/tasks/video_layers.ipynb #bb83ece5
 def _finish(solved: Solved, name: str, picture: Array) -> tuple[LayeredFrame, Solved]:
     return layered_frame(name, to_colour(picture), solved), solved
 
@@ -132,7 +132,7 @@ class VideoLayers(Estimator):
 
     def _conclude(self, record: Record, **state: Any) -> Self:
         return self._commit(
-            panorama_=paint_panorama(record.longest.views),
+            panorama_=paint_panorama(record.longest.views.kept),
             panorama_frames_=(record.longest.frames[0], record.longest.frames[-1]),
             n_frames_=record.n_frames,
             n_sprites_=record.n_sprites,

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['holds_pixels', 'as_float', 'check_channels_last', 'as_picture', 'to_grey', 'to_colour', 'to_bytes', 'to_lab',
-           'resize', 'as_images']
+           'resize', 'resize_labels', 'as_images']
 
-# %% ../../nbs/vision/arrays.ipynb #b0326df3
+# %% ../../nbs/vision/arrays.ipynb #854c89e4
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -135,6 +135,11 @@ def resize(picture: Array, size: Sequence[int]) -> Array:
     shrunk = cv2.resize(picture, smaller, interpolation=cv2.INTER_AREA)
     resized = cv2.resize(shrunk, (columns, rows), interpolation=cv2.INTER_LINEAR)
     return resized.reshape(rows, columns, *picture.shape[2:])
+
+
+def resize_labels(labels: Array, size: Sequence[int]) -> Array:
+    "A map of `labels` at another `size`. Labels cannot be averaged, so each pixel takes the nearest one."
+    return cv2.resize(labels, (size[1], size[0]), interpolation=cv2.INTER_NEAREST_EXACT)
 
 # %% ../../nbs/vision/arrays.ipynb #6bd0cc2e
 def as_images(images: Any) -> Any:
