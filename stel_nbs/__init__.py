@@ -23,9 +23,12 @@ _MODULES = {
     "grids.models.epitome": ["LayeredEpitome"],
     "grids.models.classifier": ["GridClassifier"],
     "grids.models.plots": ["plot_colours", "plot_top_words", "plot_patches", "plot_windows", "plot_classes"],
-    "grids.models.explorer": ["write_explorer"],
+    "explorer.of_grids": ["write_explorer"],
     "tasks.segmenter": ["Segmenter"],
     "tasks.video_layers": ["VideoLayers"],
+    "tasks.mapper": ["Mapper"],
+    "text.loading": ["load_documents"],
+    "commands.mapping": ["write_map"],
     "tasks.plots": ["plot_parts"],
     "saving.archive": ["save_model", "load_model"],
 }

@@ -102,15 +102,15 @@ def watch(out: str, existing: str) -> None:
 
 # %% ../../nbs/commands/outputs.ipynb #51a9a6cb
 class OutputFolder:
-    "A context in which to write one run into `scratch`. `source` is its input, made of these `files`."
+    "A context in which to write one run into `scratch`. `source` is its input, if that is on disk, made of these `files`."
 
-    def __init__(self, out: Path, overwrite: bool, source: Path, files: Iterable[Path]):
+    def __init__(self, out: Path, overwrite: bool, source: Path | None, files: Iterable[Path]):
         self.shown = out
         self.out = out.expanduser().resolve()
         self.scratch = self.out / _SCRATCH
         self.overwrite = overwrite
         self._is_busy = False
-        self.source = source.resolve()
+        self.source = source and source.resolve()
         self.inputs = {file.resolve() for file in files}
 
     def _refuse(self, problem: str, remedy: str = "pass another --out") -> OSError:
@@ -125,7 +125,7 @@ class OutputFolder:
         existing = next(folder for folder in (self.out, *self.out.parents) if folder.exists())
         if not existing.is_dir():
             raise self._refuse(f"cannot be made, because {existing} is a file")
-        if self.out.is_relative_to(self.source):
+        if self.source and self.out.is_relative_to(self.source):
             raise self._refuse("is inside the input, where it would be read as input")
         with ExitStack() as undo:
             script = f"import sys; from {watch.__module__} import watch; watch(*sys.argv[1:])"
@@ -156,7 +156,7 @@ class OutputFolder:
         earlier = _run_in(self.out)
         files = set(map(Path, names))
         for folder in {self.out / folder for name in files | earlier for folder in name.parents}:
-            if folder.is_relative_to(self.source):
+            if self.source and folder.is_relative_to(self.source):
                 raise self._refuse(f"would get files in {folder}, which is in the input")
             is_usable = folder.is_dir() and not folder.is_symlink() and os.access(folder, os.W_OK)
             if os.path.lexists(folder) and not is_usable:

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .folders import report_skipped, save_picture, stems_of
+from .folders import model_in, report_skipped, save_picture, stems_of
 from .outputs import OutputFolder
 from ..limits import check_choice
-from ..saving.archive import load_model, save_model
+from ..saving.archive import save_model
 from ..stels.models.estimator import StelEstimator
 from ..stels.models.plots import plot_stels
 from ..tasks.lined_up import inner_stels, segment_lined_up
@@ -53,11 +53,7 @@ def new_model(features: str | None, weights: str | None, **parameters: Any) -> S
 
 def saved_model(path: Path, features: str | None, weights: str | None) -> Segmenter | StelEstimator:
     "The model in a file, with its network loaded if it has one."
-    if not path.is_file():
-        raise FileNotFoundError(
-            f"--model must be a file, such as the model.npz of an earlier run; got {path}."
-        )
-    model = load_model(path)
+    model = model_in(path)
     is_of_pictures = isinstance(model, StelEstimator) and model.image_shape_[2:] in [(), (1,), (3,)]
     if not (isinstance(model, Segmenter) or is_of_pictures):
         raise ValueError(f"{path} does not hold a stel model of grey or colour images.")

@@ -30,6 +30,7 @@ from ..compiled.kernels import PACKAGE, source_digest
 from .report import check_destination, write_index, write_results
 from .settings import read_like, settings_of, verdict_rule
 from .verdicts import UNCLEAR, UNTESTED, describe_range, interval_of, judge
+from ..writing import as_plain_cells
 
 _LIBRARIES = (
     "numpy",
@@ -142,9 +143,9 @@ class Experiment:
 
     def table(self, table: pd.DataFrame, name: str, caption: str, shown: bool = True) -> pd.DataFrame:
         "Save a table as CSV. A long one that is not `shown` is only linked from the index."
-        # Unquoted, a class's name could be run by a spreadsheet.
-        as_text = table.replace(r"^([=+@\t\r-])", r"'\1", regex=True)
-        self._files[f"{name}.csv"] = as_text.to_csv(index=False).encode(errors="backslashreplace")
+        self._files[f"{name}.csv"] = (
+            as_plain_cells(table).to_csv(index=False).encode(errors="backslashreplace")
+        )
         self.record["items"].append({"file": f"{name}.csv", "caption": caption, "shown": shown})
         print(caption)
         return table

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from .migration import from_format_1
@@ -58,6 +59,9 @@ def _encode(value: Any, arrays: dict[str, Any], place: str) -> Any:
         case _ if isinstance(value, _RANDOM):
             state = np.random.default_rng(value).bit_generator.state
             return {"generator": json.dumps(state, default=np.ndarray.tolist)}
+        case sparse.csr_array():
+            parts = [value.data, value.indices, value.indptr, value.shape]
+            return {"sparse": _encode(parts, arrays, place)}
         case _ if hasattr(value, "__array__"):
             array = np.asarray(value)
             if array.dtype == object:
@@ -89,6 +93,11 @@ def _decode(node: Any, arrays: dict[str, Array]) -> Any:
             return np.dtype(name).type
         case {"array": name}:
             return arrays[name]
+        case {"sparse": parts}:
+            *entries, shape = _decode(parts, arrays)
+            matrix = sparse.csr_array(tuple(entries), shape)
+            matrix.check_format()  # the kernels trust its indices
+            return matrix
         case {"objects": parts}:
             return np.array(_decode(parts, arrays), object)
         case {"generator": text}:

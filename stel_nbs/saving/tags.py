@@ -23,9 +23,12 @@ from ..stels.models.classifier import PixelWords, StelClassifier, StelSvm
 from ..stels.niw import NormalInverseWishart
 from ..stels.parts import Parts as SideParts
 from ..stels.sharing import Blend, Projection
+from ..tasks.mapper import Mapper
 from ..tasks.parts import Stels
+from ..tasks.picture_words import PictureWords
 from ..tasks.segmenter import Segmenter
 from ..tasks.video_layers import VideoLayers
+from ..text.words import TextWords
 from ..vision.dino import DinoFeatures
 from ..vision.sift import DenseSift
 from ..vision.units import Units
@@ -69,6 +72,9 @@ KINDS = {
     "figure-and-parts": Kind(Stels),
     "segmenter": Kind(Segmenter, "model n_stels figure stels network signature projection size grey"),
     "video-layers": Kind(VideoLayers, "panorama panorama_frames n_frames n_sprites cuts packed ends"),
+    "mapper": Kind(Mapper, "positions names grid bags counter"),
+    "text-words": Kind(TextWords, "vocabulary"),
+    "picture-words": Kind(PictureWords, "vocabularies network signature"),
     "dino-features": Kind(DinoFeatures),
     "counting-grid": Kind(CountingGrid, _GRID),
     "componential-counting-grid": Kind(ComponentialCountingGrid, _GRID),

@@ -48,7 +48,7 @@ def learnt_look(copy: Array, patches: Patches, projection: Projection) -> Look:
 
 def first_learnt_looks(copies: list[Array], described: Iterable[Patches]) -> tuple[list[Look], Projection]:
     "The training images' looks, and the main directions that they settle."
-    halved = [Patches(each.features.astype(np.float16), each.attention) for each in described]
+    halved = [each._replace(features=each.features.astype(np.float16)) for each in described]
     projection = main_directions([each.features for each in halved], _N_DIRECTIONS)
     return [learnt_look(*pair, projection) for pair in zip(copies, halved)], projection
 

@@ -33,7 +33,7 @@ from .parts import Labeller, Segmentation, Stels, check_figure, learn_stels, mas
 from .reading import Named, sample_at_random, typical_size
 from ..typing import Array
 from ..vision.arrays import to_bytes, to_colour, to_grey
-from ..vision.dino import BATCH, DinoFeatures, load_network, locate
+from ..vision.dino import BATCH, DinoFeatures, check_signature, load_network, locate
 from ..vision.images import each_picture
 
 MOST_LEARNT = 128
@@ -244,12 +244,8 @@ class Segmenter(Estimator):
 
     def _check_weights(self) -> None:
         "Load the network, if there is one, and insist that it is the one that was learnt with."
-        if hasattr(self, "network_") and not np.isclose(
-            load_network(locate(self.network_.weights)).signature, self.signature_, rtol=1e-7
-        ):
-            raise ValueError(
-                f"The weights {self.network_.weights} are not those that this model was learnt with."
-            )
+        if hasattr(self, "network_"):
+            check_signature(self.network_.weights, self.signature_)
 
     def chosen_figure(self) -> list[int]:
         "The stels that make the masks: `figure` if it is given, and otherwise `figure_`."

@@ -140,12 +140,12 @@ def read_image(path: str | Path) -> Array:
     return picture
 
 
-def each_picture(images: Any) -> Iterator[tuple[str, Array]]:
+def each_picture(images: Any, needed: int | None = None) -> Iterator[tuple[str, Array]]:
     "Names and pictures, one at a time, from a path, a `Collection`, a list of files, or arrays, which are named by their numbers."
     if isinstance(images, str | PathLike):
         images = Collection(Path(images))
     if isinstance(images, Collection):
-        return images.read()
+        return images.read(needed)
     arrays = as_images(images)
     if isinstance(arrays, list | tuple | np.ndarray) and all(
         isinstance(each, str | PathLike) for each in arrays
@@ -153,7 +153,7 @@ def each_picture(images: Any) -> Iterator[tuple[str, Array]]:
         return (
             (str(file) if name == Path(file).name else f"{file}/{name}", picture)
             for file in arrays
-            for name, picture in Collection(file).read()
+            for name, picture in Collection(file).read(needed)
         )
     names = getattr(images, "filenames", range(len(arrays)))
     return ((str(name), as_picture(arrays[number])) for number, name in enumerate(names))

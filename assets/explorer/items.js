@@ -1,0 +1,50 @@
+// What the page shows. An item is a number, and a position is [row, column] in cells.
+// Users' text is only ever set as textContent, or drawn on the canvas.
+"use strict";
+
+const element = (id) => document.getElementById(id);
+const data = JSON.parse(element("data").textContent);
+const [nRows, nColumns] = data.grid;
+const everything = data.names.map((_, item) => item);
+const columns = new Map(data.columns);
+const noun = data.pictures ? "picture" : "document";
+
+// An item is drawn in a slot of its own, close to its position.
+const slotSide = 1 / data.slotsPerCell;
+const spots = data.slots.map((slot) => slot.map((n) => (n + 0.5) * slotSide));
+
+const counted = (n) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const titleOf = (item) => data.openings?.[item] ?? data.names[item];
+const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+
+function wordsAt([row, column], n) {
+  const scored = data.words[Math.floor(row) * nColumns + Math.floor(column)] ?? [];
+  return scored.slice(0, n).map(([word]) => data.vocabulary[word]).join(", ");
+}
+
+// A box is [top, left, bottom, right]. A place is the box of one window.
+function boxAround([row, column]) {
+  const [height, width] = data.window;
+  const top = Math.round(row - height / 2);
+  const left = Math.round(column - width / 2);
+  return [top, left, top + height, left + width];
+}
+
+function isInside([row, column], [top, left, bottom, right]) {
+  return top <= row && row < bottom && left <= column && column < right;
+}
+
+function itemsIn(box) {
+  const own = everything.filter((item) => isInside(spots[item], box));
+  if (own.length) return own;
+  // Nothing lies mainly here, but a part of something may.
+  return everything.filter((item) => data.places[item].slice(1).some((place) => isInside(place, box)));
+}
+
+function memoised(compute) {
+  const known = new Map();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key);
+  };
+}

@@ -1,0 +1,73 @@
+// Words on the map. They are arranged once for each scale, so that they stay put while it is dragged.
+// A label is { text, size, at, width }; `at` is a position, and the others are in pixels.
+"use strict";
+
+const fontOf = (size) => `${size >= 17 ? 600 : 400} ${size}px system-ui, sans-serif`;
+const ruler = document.createElement("canvas").getContext("2d");
+const widthAt = memoised((size) => memoised((text) => {
+  ruler.font = fontOf(size);
+  return ruler.measureText(text).width;
+}));
+
+// Which parts of a plane are taken, in squares of four pixels.
+class Taken {
+  squares = new Set();
+
+  claim(x, y, width, height) {
+    const wanted = [];
+    for (let down = Math.floor((y - height / 2) / 4); down <= (y + height / 2) / 4; down++) {
+      for (let across = Math.floor((x - width / 2) / 4); across <= (x + width / 2) / 4; across++) {
+        const square = down * 32768 + across;
+        if (this.squares.has(square)) return false;
+        wanted.push(square);
+      }
+    }
+    for (const square of wanted) this.squares.add(square);
+    return true;
+  }
+}
+
+// For each word, the cells that it names, the best first.
+const mentions = data.vocabulary.map(() => []);
+data.words.forEach((scored, cell) => {
+  const at = [Math.floor(cell / nColumns) + 0.5, (cell % nColumns) + 0.5];
+  for (const [word, weight] of scored) mentions[word].push({ at, weight });
+});
+for (const cells of mentions) cells.sort((a, b) => b.weight - a.weight);
+
+// One word's mentions within `reach` of each other become one, at their centre of weight.
+function gathered(text, cells, reach) {
+  const found = [];
+  for (const { at, weight } of cells) {
+    const near = found.find((other) => distance(other.best, at) <= reach);
+    if (near) {
+      near.weight += weight;
+      near.at = near.at.map((value, axis) => value + ((at[axis] - value) * weight) / near.weight);
+    } else {
+      found.push({ text, best: at, at, weight });
+    }
+  }
+  return found;
+}
+
+const NUDGES = [[0, 0], [0, -1], [0, 1], [-1.5, 0], [1.5, 0]]; // in heights of the word
+const MOST_LABELS = 6000;
+
+// The heaviest words choose first. `scale` is in pixels for a cell.
+const labelsAt = memoised((scale) => {
+  const reach = Math.max(130 / scale, 1.5);
+  const words = mentions.flatMap((cells, word) => gathered(data.vocabulary[word], cells, reach));
+  words.sort((a, b) => b.weight - a.weight);
+  const largest = Math.min(28, 10 + (scale * Math.max(nRows, nColumns)) / 45);
+  const taken = new Taken();
+  return words.slice(0, MOST_LABELS).flatMap(({ text, at, weight }) => {
+    const size = Math.round(11 + (largest - 11) * (weight / words[0].weight) ** 0.6);
+    const width = widthAt(size)(text);
+    for (const [across, down] of NUDGES) {
+      const x = Math.max(width / 2, Math.min(at[1] * scale + across * size, nColumns * scale - width / 2));
+      const y = at[0] * scale + down * size;
+      if (taken.claim(x, y, width + 12, size + 8)) return [{ text, size, width, at: [y / scale, x / scale], about: at }];
+    }
+    return [];
+  });
+});
