@@ -61,7 +61,7 @@ outputs: export
 	$(BIN)/nbdev-clean
 
 results: .venv/.installed-dev
-	$(BIN)/pip install -q -e '.[learnt]'
+	$(BIN)/pip install -q -e '.[learnt,peers]'
 	$(BIN)/stel reproduce --profile paper --data $(DATA)
 	$(BIN)/python -c 'from stel_nbs.book.results import publish; publish("output/paper")'
 	$(BIN)/python -c 'from stel_nbs.book.front import front_picture; front_picture().savefig("nbs/results/front.png", dpi=110)'

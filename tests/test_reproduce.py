@@ -106,6 +106,7 @@ def test_the_cache_serves_only_the_same_inputs_and_code(tmp_path, monkeypatch):
 
 def test_a_cached_job_depends_on_no_file_that_the_cache_ignores():
     modules = ["jobs", "rivals", "gist", "regions", "masking", "filming", "flow_control", "conditions"]
+    modules += ["map_trials"]
     script = "; ".join(f"import stel_nbs.reproduce.{name}" for name in modules)
     script += "; import sys; print(*(m.__file__ for n, m in sys.modules.items() if n.startswith('stel_nbs.')), sep='\\n')"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -6,11 +6,11 @@ const map = L.map("map", {
   zoomSnap: 0,
   zoomAnimation: false,
   wheelDebounceTime: 16,
-  wheelPxPerZoomLevel: 100,
+  wheelPxPerZoomLevel: 150,
   doubleClickZoom: false,
   attributionControl: false,
   minZoom: 0,
-  maxZoom: Math.log2(data.pictures ? 500 / slotSide : Math.max(400, 150 / slotSide)),
+  maxZoom: Math.log2(data.pictures ? 500 / slotSide : Math.max(300, 60 / slotSide)),
 });
 const canvas = document.querySelector("#map canvas");
 const pen = canvas.getContext("2d");
@@ -114,7 +114,7 @@ function paintDots(lens, positions, radius, colour) {
 }
 
 function paintDocuments(lens, seen) {
-  const radius = Math.max(1, Math.min(6, 0.7 * slotSide * lens.scale));
+  const radius = Math.max(1, Math.min(6, 1.1 * slotSide * lens.scale));
   const lit = seen.filter(isLit);
   paintDots(lens, seen.filter((item) => !isLit(item)).map((item) => spots[item]), radius, "#e4e4e4");
   pen.globalAlpha = scene.lit || data.background ? 1 : 0.55;
@@ -165,13 +165,13 @@ function outline(lens, [top, left, bottom, right], colour, fill = "transparent")
 }
 
 function paintChoice(lens) {
-  if (scene.box) outline(lens, scene.box, "#1c1c1c");
+  if (scene.box) outline(lens, scene.box.map((edge) => Math.round(edge / slotSide) * slotSide), "#1c1c1c");
   if (scene.item === null) return;
   const [row, column] = spots[scene.item];
   for (const place of data.places[scene.item].slice(1)) {
     outline(lens, boxAround(place), "#d55e00", `rgb(213 94 0 / ${0.5 * place[2]})`);
   }
-  const reach = Math.max(9 / lens.scale, slotSide / 2);
+  const reach = Math.max(9 / lens.scale, data.pictures ? slotSide / 2 : 0);
   outline(lens, [row - reach, column - reach, row + reach, column + reach], "white");
   const wider = reach + 2 / lens.scale;
   outline(lens, [row - wider, column - wider, row + wider, column + wider], "#d55e00");

@@ -15,10 +15,11 @@ const spots = data.slots.map((slot) => slot.map((n) => (n + 0.5) * slotSide));
 
 const counted = (n) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const titleOf = (item) => data.openings?.[item] ?? data.names[item];
+const cellOf = ([row, column]) => Math.floor(row) * nColumns + Math.floor(column);
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
-function wordsAt([row, column], n) {
-  const scored = data.words[Math.floor(row) * nColumns + Math.floor(column)] ?? [];
+function wordsAt(position, n) {
+  const scored = (isInside(position, [0, 0, nRows, nColumns]) && data.words[cellOf(position)]) || [];
   return scored.slice(0, n).map(([word]) => data.vocabulary[word]).join(", ");
 }
 

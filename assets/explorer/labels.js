@@ -27,11 +27,18 @@ class Taken {
   }
 }
 
+// A window reaches into the empty cells beside its item. So a map's words stand only where items lie, in their midst.
+function middlesOfCells() {
+  if (!data.wordsStandAtItems) return data.words.map((_, cell) => [Math.floor(cell / nColumns) + 0.5, (cell % nColumns) + 0.5]);
+  const held = data.words.map(() => []);
+  for (const position of [...spots, ...data.earlier]) held[cellOf(position)].push(position);
+  return held.map((own) => own.length && [0, 1].map((axis) => own.reduce((sum, at) => sum + at[axis], 0) / own.length));
+}
+
 // For each word, the cells that it names, the best first.
 const mentions = data.vocabulary.map(() => []);
-data.words.forEach((scored, cell) => {
-  const at = [Math.floor(cell / nColumns) + 0.5, (cell % nColumns) + 0.5];
-  for (const [word, weight] of scored) mentions[word].push({ at, weight });
+middlesOfCells().forEach((at, cell) => {
+  for (const [word, weight] of at ? data.words[cell] : []) mentions[word].push({ at, weight });
 });
 for (const cells of mentions) cells.sort((a, b) => b.weight - a.weight);
 
@@ -60,13 +67,13 @@ const labelsAt = memoised((scale) => {
   words.sort((a, b) => b.weight - a.weight);
   const largest = Math.min(28, 10 + (scale * Math.max(nRows, nColumns)) / 45);
   const taken = new Taken();
-  return words.slice(0, MOST_LABELS).flatMap(({ text, at, weight }) => {
+  return words.slice(0, MOST_LABELS).flatMap(({ text, at, best, weight }) => {
     const size = Math.round(11 + (largest - 11) * (weight / words[0].weight) ** 0.6);
     const width = widthAt(size)(text);
     for (const [across, down] of NUDGES) {
       const x = Math.max(width / 2, Math.min(at[1] * scale + across * size, nColumns * scale - width / 2));
       const y = at[0] * scale + down * size;
-      if (taken.claim(x, y, width + 12, size + 8)) return [{ text, size, width, at: [y / scale, x / scale], about: at }];
+      if (taken.claim(x, y, width + 12, size + 8)) return [{ text, size, width, at: [y / scale, x / scale], about: best }];
     }
     return [];
   });

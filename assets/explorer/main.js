@@ -161,7 +161,9 @@ new ResizeObserver(() => {
 element("map").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target === element("map")) choose(map.getSize().divideBy(2));
 });
+document.addEventListener("pointerdown", () => document.body.classList.remove("keyboard"));
 document.addEventListener("keydown", (event) => {
+  document.body.classList.add("keyboard");
   if (event.target === element("search") || element("enlarged").open) return;
   if (event.key === "Escape") view.item === null ? clearChoice() : go({ item: null });
   if (event.key === "/") {

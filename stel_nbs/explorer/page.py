@@ -104,7 +104,8 @@ def _of_words(contents: Contents) -> dict[str, Any]:
         [(numbers.setdefault(word, len(numbers)), float(f"{weight:.3g}")) for word, weight in cell]
         for cell in contents.words
     ]
-    return {"words": words, "vocabulary": [str(contents.vocabulary[word]) for word in numbers]}
+    vocabulary = [str(contents.vocabulary[word]) for word in numbers]
+    return {"words": words, "vocabulary": vocabulary, "wordsStandAtItems": bool(contents.texts)}
 
 
 def page_of(contents: Contents, store: Store) -> str:
