@@ -65,6 +65,7 @@ results: .venv/.installed-dev
 	$(BIN)/stel reproduce --profile paper --data $(DATA)
 	$(BIN)/python -c 'from stel_nbs.book.results import publish; publish("output/paper")'
 	$(BIN)/python -c 'from stel_nbs.book.front import front_picture; front_picture().savefig("nbs/results/front.png", dpi=110)'
+	$(BIN)/python -c 'from stel_nbs.book.screenshots import map_picture; map_picture().save("nbs/results/map.jpg", quality=88)'
 
 speed: .venv/.installed-dev
 	$(BIN)/pip install -q -e '.[peers,learnt]'

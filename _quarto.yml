@@ -83,6 +83,12 @@ website:
           - nbs/grids/sprites.ipynb
           - nbs/tasks/layering.ipynb
           - nbs/vision/panorama.ipynb
+      - section: Maps of a collection
+        contents:
+          - nbs/grids/neighbours.ipynb
+          - nbs/grids/links.ipynb
+          - nbs/grids/forces.ipynb
+          - nbs/grids/places.ipynb
       - section: The papers, reproduced
         contents:
           - nbs/guides/verdicts.qmd
@@ -114,10 +120,12 @@ website:
               - nbs/experiments/grids_fit.ipynb
               - nbs/experiments/grids_planted.ipynb
               - nbs/experiments/grids_layers.ipynb
+              - nbs/experiments/grids_maps.ipynb
       - section: Guides
         contents:
           - nbs/guides/masks.ipynb
           - nbs/guides/layers.ipynb
+          - nbs/guides/maps.ipynb
           - nbs/guides/images.ipynb
           - nbs/guides/counts.ipynb
           - nbs/guides/extending.ipynb
@@ -158,6 +166,8 @@ website:
               - nbs/grids/fast/learning.ipynb
               - nbs/grids/fast/inference.ipynb
               - nbs/grids/fast/layers.ipynb
+              - nbs/grids/fast/neighbours.ipynb
+              - nbs/grids/fast/forces.ipynb
           - section: Grid estimators
             contents:
               - nbs/grids/models/inputs.ipynb
@@ -169,7 +179,6 @@ website:
               - nbs/grids/models/classifier.ipynb
               - nbs/grids/models/vocabulary.ipynb
               - nbs/grids/models/plots.ipynb
-              - nbs/grids/models/explorer.ipynb
           - section: From images to words
             contents:
               - nbs/vision/arrays.ipynb
@@ -184,6 +193,14 @@ website:
               - nbs/vision/pooling.ipynb
               - nbs/vision/words.ipynb
               - nbs/vision/svm.ipynb
+          - section: From text to words
+            contents:
+              - nbs/text/documents.ipynb
+              - nbs/text/rows.ipynb
+              - nbs/text/tables.ipynb
+              - nbs/text/loading.ipynb
+              - nbs/text/words.ipynb
+              - nbs/text/synthetic.ipynb
           - section: Tasks
             contents:
               - nbs/tasks/reading.ipynb
@@ -199,7 +216,17 @@ website:
               - nbs/tasks/layered_frame.ipynb
               - nbs/tasks/stretches.ipynb
               - nbs/tasks/video_layers.ipynb
-              - nbs/tasks/maps.ipynb
+              - nbs/tasks/items.ipynb
+              - nbs/tasks/picture_words.ipynb
+              - nbs/tasks/laying_out.ipynb
+              - nbs/tasks/laid_out.ipynb
+              - nbs/tasks/mapper.ipynb
+          - section: A map's page
+            contents:
+              - nbs/explorer/page.ipynb
+              - nbs/explorer/slots.ipynb
+              - nbs/explorer/album.ipynb
+              - nbs/explorer/of_grids.ipynb
           - section: Commands
             contents: nbs/commands/*.ipynb
           - section: Saving models
@@ -262,6 +289,14 @@ quartodoc:
       contents:
         - {name: VideoLayers, dynamic: true}
         - tasks.layered_frame.LayeredFrame
+    - title: Maps
+      desc: >-
+        [A guide](../guides/maps.ipynb) shows these at work.
+      contents:
+        - {name: Mapper, dynamic: true}
+        - {name: write_map, dynamic: true}
+        - {name: load_documents, dynamic: true}
+        - text.documents.Documents
     - title: Counting grids
       desc: >-
         [Part 2](../grids/bags.ipynb) derives these. There are T bags, Z words and L cells.
@@ -315,6 +350,7 @@ quartodoc:
         - reproduce.demo_data.photograph
         - stels.synthetic.planted_images
         - stels.synthetic.posed_images
+        - text.synthetic.planted_articles
         - grids.synthetic.rainbow
         - grids.synthetic.shuffled_crops
         - grids.synthetic.Crops

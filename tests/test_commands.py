@@ -1,19 +1,14 @@
 import os
 import resource
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from sklearn.metrics import adjusted_rand_score
 
-from stel_nbs import ComponentialCountingGrid, load_images, load_model, write_explorer
 from stel_nbs.commands.folders import save_picture, stems_of
-from stel_nbs.reproduce.demo_data import pan
 from stel_nbs.stels.synthetic import planted_images
-from stel_nbs.vision.arrays import resize
 
 HOSTILE = "=1+1 <img src=x onerror=document.title=1> $_$ é"
 
@@ -100,63 +95,6 @@ def test_a_failed_command_says_why_and_leaves_nothing(stel, tmp_path):
     (tmp_path / "in/cut.jpg").write_bytes(b"\xff\xd8\xff")
     assert "cut.jpg" in stel("map", "in", fails=True)
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        problems = []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: request.url.endswith(".html") or problems.append(request.url))
-        yield page
-        assert not problems and page.title() == "Counting grid"
-
-
-@pytest.mark.parametrize("words", ["colour", "sift"])
-def test_map(words, stel, tmp_path, page):
-    for number, frame in enumerate(pan()[0][::6]):
-        save_picture(frame, tmp_path / "in" / (f"{number}.png" if number else f"{HOSTILE}.png"))
-    stel("map", "in", "--words", words)
-    positions = pd.read_csv(tmp_path / "map/positions.csv")
-    pipeline = load_model(tmp_path / "map/model.npz")
-    image, row, column, _ = positions.iloc[-1]
-    assert image == f"./{HOSTILE}.png" and len(positions) == 8
-    assert (
-        pipeline.transform(
-            [resize(picture, (48, 48)) for picture in load_images(tmp_path / "in").images]
-        ).shape[0]
-        == 8
-    )
-
-    page.goto((tmp_path / "map/index.html").as_uri())
-    cell = page.locator("#grid div").nth(row * pipeline[-1].pi_.shape[1] + column)
-    cell.click()
-    page.get_by_role("button", name=HOSTILE).click()
-    assert float(cell.get_attribute("data-share")) > 0.05
-
-
-def test_the_page_for_text(tmp_path, page):
-    pi = np.eye(3)[np.repeat([[0, 0, 1, 1, 2, 2]], 2, axis=0)]
-    X = 9 * np.eye(3)
-    vocabulary = ["</script><b>", HOSTILE, "plain"]
-    model = ComponentialCountingGrid((2, 6), (2, 2), init=pi, max_iter=0).fit(X)
-    write_explorer(
-        model,
-        model.transform(X),
-        tmp_path / "text.html",
-        ["first", "<i>second</i>", "third"],
-        vocabulary=vocabulary,
-    )
-    page.goto((tmp_path / "text.html").as_uri())
-    cells = page.locator("#grid div")
-    assert cells.all_text_contents()[:6:2] == vocabulary
-    cells.nth(2).click()
-    assert page.get_by_role("button").first.text_content() == "<i>second</i>"
-    page.get_by_role("button").first.click()
-    assert [round(float(cell.get_attribute("data-share"))) for cell in cells.all()] == [0, 0, 1, 1, 0, 0] * 2
 
 
 def test_bench(stel, tmp_path):

@@ -24,7 +24,7 @@ def modules_in(*folders):
         (["grids", "grids/fast"], ["stel_nbs.stels", "stel_nbs.grids.models"]),
         (["stels/models"], ["stel_nbs.grids"]),
         (["grids/models"], ["stel_nbs.stels"]),
-        (["tasks"], ["stel_nbs.commands"]),
+        (["tasks", "text", "explorer"], ["stel_nbs.commands"]),
     ],
 )
 def test_imports_run_one_way(folders, forbidden):

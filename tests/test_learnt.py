@@ -11,8 +11,9 @@ from PIL import Image
 from skimage import data
 from sklearn.pipeline import make_pipeline
 
-from stel_nbs import DinoFeatures, Segmenter, VisualWords, load_model, save_model
+from stel_nbs import DinoFeatures, Mapper, Segmenter, VisualWords, load_model, save_model
 from stel_nbs.commands.folders import save_picture
+from stel_nbs.reproduce.demo_data import photograph
 from stel_nbs.stels.poses import Pose
 from stel_nbs.vision import dino
 from stel_nbs.vision.arrays import resize, to_bytes
@@ -129,3 +130,14 @@ def test_the_command_with_weights_in_a_folder_and_no_network(horses, stel, tmp_p
         "segment", "in", "--model", "segments/model.npz", "--weights", "moved", "--out", "again", env=offline
     )
     assert np.mean((np.asarray(Image.open(tmp_path / "again/masks/1.png")) > 0) == mask) > 0.999
+
+
+def test_a_map_of_learnt_words_puts_its_pictures_back(tmp_path):
+    whole = [photograph(name) for name in ("coffee", "chelsea", "rocket")]
+    pictures = [each[shift:, 2 * shift :] for each in whole for shift in (0, 20, 40, 60)]
+    mapper = Mapper("dino", random_state=0).fit(pictures)
+    assert set(mapper.similar(4, 3).index) == {5, 6, 7}
+    save_model(mapper, tmp_path / "map.npz")
+    again = load_model(tmp_path / "map.npz")
+    assert np.array_equal(again.transform(pictures[::-5]), mapper.positions_[::-5])
+    assert again.search(whole[2][:, ::-1]).index[0] >= 8

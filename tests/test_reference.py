@@ -20,7 +20,7 @@ NAMES = [
 
 def test_it_lists_every_public_name_and_every_import_of_the_tour():
     assert set(stel_nbs.__all__) <= set(NAMES)
-    for page in ("tour", "guides/images", "guides/masks", "guides/layers", "guides/counts"):
+    for page in ("tour", "guides/images", "guides/masks", "guides/layers", "guides/maps", "guides/counts"):
         source = (ROOT / f"nbs/{page}.ipynb").read_text("utf-8")
         for module, names in re.findall(r"from stel_nbs\.([\w.]+) import ([\w, ]+)", source):
             assert {f"{module}.{name}" for name in names.split(", ")} <= set(NAMES)

@@ -57,7 +57,7 @@ function gathered(text, cells, reach) {
   return found;
 }
 
-const NUDGES = [[0, 0], [0, -1], [0, 1], [-1.5, 0], [1.5, 0]]; // in heights of the word
+const NUDGES = [[0, 0], [0, -1], [0, 1], [-2, 0], [2, 0], [0, -2], [0, 2]]; // in heights of the word
 const MOST_LABELS = 6000;
 
 // The heaviest words choose first. `scale` is in pixels for a cell.

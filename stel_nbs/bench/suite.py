@@ -17,6 +17,7 @@ from .commands import layer_rows, segment_rows
 from .features import feature_rows
 from .growth import core_rows, scaling_rows
 from .iterations import iteration_rows
+from .maps import map_rows
 from .samplers import sampler_rows
 from .timing import Inputs, Row
 from .topics import topic_rows
@@ -33,6 +34,7 @@ GROUPS = {
     "scaling": scaling_rows,
     "segment": segment_rows,
     "layers": layer_rows,
+    "maps": map_rows,
 }
 
 

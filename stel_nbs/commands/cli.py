@@ -191,7 +191,7 @@ def map_(
     ] = None,
     name_column: Annotated[
         str | None,
-        Option(help="The heading of their names; by default, the first column that could name them."),
+        Option(help="The heading of their names; by default, a column whose cells all differ."),
     ] = None,
     grid: Annotated[
         Size,

@@ -36,7 +36,7 @@ def load_documents(
     text_column : str, optional
         The heading of the texts. By default, the column with by far the most words.
     name_column : str, optional
-        The heading of their names. By default, the first column whose cells are short and all differ.
+        The heading of their names. By default, a column whose cells are short and all differ.
     skip_unreadable : bool
         Leave out the files that cannot be read. Without this they are one error that names them all.
 
