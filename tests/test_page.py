@@ -76,15 +76,15 @@ def test_words_do_not_overlap_and_zooming_shows_more(visit, news):
         assert any(
             2 * abs(a[at] - b[at]) >= a[size] + b[size] for at, size in [("x", "width"), ("y", "height")]
         )
-    assert page.evaluate("labelsAt(400).length > labelsAt(80).length")
+    assert page.evaluate("labelsAt(160).length > labelsAt(40).length")
 
 
 def test_a_place_lists_all_its_items_and_an_empty_one_none(visit, news):
     page = visit(news)
     click(page, max(painted(page), key=lambda word: word["height"]))
-    spots = np.array(page.evaluate("spots"))
+    both = np.array(page.evaluate("[spots, data.places.map(([own]) => own.slice(0, 2))]"))
     top, left, bottom, right = page.evaluate("scene.box")
-    inside = np.flatnonzero(((spots >= (top, left)) & (spots < (bottom, right))).all(axis=1))
+    inside = np.flatnonzero(((both >= (top, left)) & (both < (bottom, right))).all(axis=2).any(axis=0))
     assert len(inside) > 120 and sorted(listed(page)) == list(inside)
     page.goto(f"{news}#place=-5_-5")
     expect(page.locator("#status")).to_have_text("0 documents here")

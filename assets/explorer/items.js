@@ -36,7 +36,8 @@ function isInside([row, column], [top, left, bottom, right]) {
 }
 
 function itemsIn(box) {
-  const own = everything.filter((item) => isInside(spots[item], box));
+  // A crowd spills out of its place, so an item counts both where it is drawn and where it belongs.
+  const own = everything.filter((item) => isInside(spots[item], box) || isInside(data.places[item][0], box));
   if (own.length) return own;
   // Nothing lies mainly here, but a part of something may.
   return everything.filter((item) => data.places[item].slice(1).some((place) => isInside(place, box)));

@@ -26,7 +26,7 @@ from ..vision.arrays import resize
 
 _PHOTOGRAPHS = ("astronaut", "chelsea", "china", "coffee", "flower", "rocket")
 _SIZE = {"width": 1000, "height": 700}
-_MARKUP = regex.compile(r"\$\$.*?\$\$|\$.*?\$|\]\(.*?\)|`.*?`|[\[*]", regex.DOTALL)
+_MARKUP = regex.compile(r"\]\(.*?\)|[\[*`]")
 
 
 def _write_crops(folder: Path) -> None:
@@ -47,7 +47,7 @@ def _write_paragraphs(folder: Path) -> None:
             cells = json.loads(page.read_text("utf-8"))["cells"]
             prose = "\n\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
             for number, paragraph in enumerate(_MARKUP.sub("", prose).split("\n\n")):
-                if len(paragraph) > 200 and paragraph[0].isalpha():
+                if len(paragraph) > 150 and paragraph[0].isalpha() and "$" not in paragraph:
                     (folder / part / f"{page.stem}-{number}.txt").write_text(paragraph, "utf-8")
 
 
@@ -61,7 +61,7 @@ def map_picture() -> Image.Image:
             write(Path(scratch, name))
             mapper = Mapper(random_state=0, n_jobs=-1)
             write_map(mapper, Path(scratch, name), out := Path(scratch, f"{name}-map"))
-            chosen = mapper.search("posterior prior Dirichlet").index[0] if mapper.takes_text() else 0
+            chosen = mapper.search("camera homography frames").index[0] if mapper.takes_text() else 0
             page = browser.new_page(viewport=_SIZE)  # type: ignore[arg-type]
             page.goto(f"{(out / 'index.html').as_uri()}#{view.format(*mapper.positions_[chosen])}")
             page.wait_for_timeout(1000)
