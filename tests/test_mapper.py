@@ -80,6 +80,12 @@ def test_one_of_the_maps_own_can_lie_in_two_places():
     assert set(STORIES[nearest]) == {"bees", "comet"} and places["share"].sum() <= 1.001
 
 
+def test_a_stray_lies_nowhere_else_and_a_text_may_end_like_a_file():
+    mapper = Mapper(random_state=0).fit([*ARTICLES.texts[:80], "zebra quagga okapi"])
+    assert mapper.places(80)[["row", "column"]].to_numpy().tolist() == [[1, 1]]
+    assert "honey" in ARTICLES.texts[mapper.search("honey, see notes.txt").index[0]].lower()
+
+
 @pytest.mark.parametrize("words", ["auto", "sift", "colour"])
 def test_pictures(words, rng, tmp_path):
     pictures = crops(12, seed=0)

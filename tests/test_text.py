@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from stel_nbs import load_documents
 from stel_nbs.text.words import TextWords, words_in
 
+pytestmark = pytest.mark.filterwarnings("ignore:Some text is not in UTF-8")
 HEADER = ["id", "town", "letter", "score"]
 ROWS = [
     ["A1", "Hull", "The ferry is late again, and the café was shut.", "3.5"],
@@ -63,6 +64,40 @@ def test_a_single_column(tmp_path, above, delimiter):
 def test_other_layouts(tmp_path, rows):
     found = load_documents(saved(tmp_path, rows))
     assert found.texts == TEXTS and found.names[-1] == "A5"
+
+
+LINES = [
+    "The ferry is late",
+    "Well, our bees, all of them, have swarmed",
+    '"Never," he said, and left the harbour',
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "texts"),
+    [
+        ("\n".join(LINES[::-1]), LINES[::-1]),
+        ("\n".join(LINES), LINES),
+        (
+            "text\nDear sir, it is late\nDear madam, it is early",
+            ["Dear sir, it is late", "Dear madam, it is early"],
+        ),
+        ("1,It is late\n2,Our bees have swarmed", ["It is late", "Our bees have swarmed"]),
+        ("id,type,Note\n1,question,Too slow\n2,comment,Nice staff", ["Too slow", "Nice staff"]),
+        ("name,2023,notes\nAnn,yes,Too slow\nBob,no,Nice staff", ["Too slow", "Nice staff"]),
+        (
+            "Time,What did you think of our shop today?\n9:15,Too slow\n9:40,Nice staff",
+            ["Too slow", "Nice staff"],
+        ),
+        ("By,Alice\n\nid,Note\n1,Too slow\n2,Nice staff", ["Too slow", "Nice staff"]),
+        ("town,Note\n\nHull,Too slow\nYork,Nice staff", ["Too slow", "Nice staff"]),
+        ("town\tNote\n1\tHull\tToo slow\n2\tYork\tNice staff", ["Too slow", "Nice staff"]),
+        ('id\ttext\na\t"Best day\nb\tA hive\nc\tA screen of 27"', ['"Best day', "A hive", 'A screen of 27"']),
+    ],
+)
+def test_no_text_is_cut_or_taken_for_a_header(tmp_path, text, texts):
+    (tmp_path / "a.csv").write_text(text)
+    assert load_documents(tmp_path / "a.csv").texts == texts
 
 
 def test_rows_without_text_are_listed(tmp_path):

@@ -17,8 +17,8 @@ function addressOf(view) {
   return `#${new URLSearchParams(changed.map(([key, value]) => [key, written(value)]))}`;
 }
 
-function viewInAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
+function viewIn(address) {
+  const given = new URLSearchParams(address.slice(1));
   const numbers = (key, length) => {
     const values = given.get(key)?.split("_").map(parseFloat);
     return values?.length === length && values.every((n) => Math.abs(n) < 1e6) ? values : null;

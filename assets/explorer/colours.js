@@ -46,7 +46,7 @@ const colouring = memoised((heading) => {
   const groups = asNumber && byValue.size > PALETTE.length ? groupsOfRanges(byValue, asNumber) : groupsOfValues(byValue);
   for (const group of groups) for (const item of group.items) colours[item] = group.colour;
   const rest = everything.filter((item) => !colours[item]);
-  if (rest.length) groups.push({ label: "others", colour: GREY, items: rest });
+  if (rest.length) groups.push({ label: "(other or empty)", colour: GREY, items: rest });
   return { groups, colours: colours.map((colour) => colour ?? GREY) };
 });
 

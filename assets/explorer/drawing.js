@@ -9,9 +9,10 @@ const map = L.map("map", {
   wheelPxPerZoomLevel: 150,
   doubleClickZoom: false,
   attributionControl: false,
-  minZoom: 0,
+  zoomControl: false,
   maxZoom: Math.log2(data.pictures ? 500 / slotSide : Math.max(300, 60 / slotSide)),
 });
+L.control.zoom({ position: "bottomright" }).addTo(map);
 const canvas = document.querySelector("#map canvas");
 const pen = canvas.getContext("2d");
 
@@ -113,11 +114,13 @@ function paintDots(lens, positions, radius, colour) {
   }
 }
 
+const MOST_TITLED = 120; // titles appear once so few documents are in sight
 function paintDocuments(lens, seen) {
-  const radius = Math.max(1, Math.min(6, 1.1 * slotSide * lens.scale));
+  const areFew = seen.length <= MOST_TITLED;
+  const radius = Math.max(areFew ? 4.5 : 1, Math.min(6, 1.1 * slotSide * lens.scale));
   const lit = seen.filter(isLit);
   paintDots(lens, seen.filter((item) => !isLit(item)).map((item) => spots[item]), radius, "#e4e4e4");
-  pen.globalAlpha = scene.lit || data.background ? 1 : 0.55;
+  pen.globalAlpha = scene.lit || data.background || areFew ? 1 : 0.55;
   const emphasis = scene.lit && lit.length < 2000 ? Math.max(3.5, 1.3 * radius) : radius;
   for (const colour of new Set(lit.map((item) => scene.colours[item]))) {
     const own = lit.filter((item) => scene.colours[item] === colour);
@@ -133,33 +136,43 @@ function paintText(text, x, y, size, colour) {
   pen.fillText(text, x, y);
 }
 
-const MOST_TITLED = 120; // titles appear once so few documents are in sight
-function paintWords(lens, seen) {
-  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3 });
-  pen.strokeStyle = scene.lit ? "transparent" : "#ffffffcc";
-  const taken = new Taken();
-  const isClose = seen.length <= MOST_TITLED;
+function paintLabels(lens, taken) {
   for (const { text, size, width, at, about } of labelsAt(2 ** (Math.floor(3 * Math.log2(lens.scale)) / 3))) {
-    if (!lens.sees(at, width)) continue;
     const [x, y] = [lens.x(at[1]), lens.y(at[0])];
+    if (!lens.sees(at, width) || (taken && !taken.claim(x, y, width, size))) continue;
     paintText(text, x, y, size, scene.lit ? "#00000066" : "#1c1c1c");
     painted.push({ x, y, width, height: size, text, about });
-    if (isClose) taken.claim(x, y, width, size);
-  }
-  for (const item of isClose ? seen.filter(isLit) : []) {
-    const letters = [...titleOf(item)];
-    const text = letters.length > 36 ? `${letters.slice(0, 35).join("")}…` : titleOf(item);
-    const [x, y, width] = [lens.x(spots[item][1]), lens.y(spots[item][0]), widthAt(12)(text)];
-    painted.push({ x, y, width: 16, height: 16, about: spots[item], item });
-    if (!taken.claim(x, y + 15, width + 4, 12)) continue;
-    paintText(text, x, y + 15, 12, "#005a8f");
-    painted.push({ x, y: y + 15, width, height: 12, text, about: spots[item], item });
   }
 }
 
-function outline(lens, [top, left, bottom, right], colour, fill = "transparent") {
+function paintTitles(lens, items, taken) {
+  for (const item of items) {
+    const letters = [...titleOf(item)];
+    const text = letters.length > 36 ? `${letters.slice(0, 35).join("")}…` : titleOf(item);
+    const [x, y, width] = [lens.x(spots[item][1]), lens.y(spots[item][0]), widthAt(12)(text)];
+    const inSight = Math.max(width / 2, Math.min(x, lens.width - width / 2));
+    painted.push({ x, y, width: 16, height: 16, about: spots[item], item });
+    if (!taken.claim(inSight, y + 15, width + 4, 12)) continue;
+    paintText(text, inSight, y + 15, 12, "#005a8f");
+    painted.push({ x: inSight, y: y + 15, width, height: 12, text, about: spots[item], item });
+  }
+}
+
+// Titles fill the gaps between words, until there are so few that they come first.
+function paintWords(lens, seen) {
+  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3 });
+  pen.strokeStyle = scene.lit ? "transparent" : "#ffffffcc";
+  const lit = seen.filter(isLit);
+  const taken = lit.length <= MOST_TITLED ? new Taken() : null;
+  const titlesLead = lit.length <= MOST_TITLED / 5 && lit.length < everything.length + data.earlier.length;
+  if (titlesLead) paintTitles(lens, lit, taken);
+  paintLabels(lens, taken);
+  if (taken && !titlesLead) paintTitles(lens, lit, taken);
+}
+
+function outline(lens, [top, left, bottom, right], colour, fill = "transparent", lineWidth = 2) {
   const rectangle = [lens.x(left), lens.y(top), (right - left) * lens.scale, (bottom - top) * lens.scale];
-  Object.assign(pen, { fillStyle: fill, strokeStyle: colour, lineWidth: 2 });
+  Object.assign(pen, { fillStyle: fill, strokeStyle: colour, lineWidth });
   pen.fillRect(...rectangle);
   pen.strokeRect(...rectangle);
 }
@@ -172,9 +185,9 @@ function paintChoice(lens) {
     outline(lens, boxAround(place), "#d55e00", `rgb(213 94 0 / ${0.5 * place[2]})`);
   }
   const reach = Math.max(9 / lens.scale, data.pictures ? slotSide / 2 : 0);
-  outline(lens, [row - reach, column - reach, row + reach, column + reach], "white");
-  const wider = reach + 2 / lens.scale;
-  outline(lens, [row - wider, column - wider, row + wider, column + wider], "#d55e00");
+  const around = [row - reach, column - reach, row + reach, column + reach];
+  outline(lens, around, "white", "transparent", 9);
+  outline(lens, around, "#1c1c1c", "transparent", 4);
 }
 
 function paint() {

@@ -17,10 +17,9 @@ function go(changes, how = "pushState") {
 function search(query) {
   const before = history.state;
   if (query.trim()) {
-    go({ query, place: null, box: null, group: null, item: null }, view.query ? "replaceState" : "pushState");
+    go({ query, place: null, box: null, group: null, item: null, camera: null }, view.query ? "replaceState" : "pushState");
   } else if (view.query && before) {
-    history.pushState(null, "", before);
-    show();
+    go({ ...viewIn(before), colour: view.colour });
   } else {
     go({ query: "" });
   }
@@ -30,7 +29,9 @@ let isAiming = false;
 function aim(camera) {
   const { x: width, y: height } = map.getSize();
   const [row, column, cells] = camera ?? [nRows / 2, nColumns / 2];
-  const scale = camera ? Math.min(width, height) / cells : Math.min(width / nColumns, height / nRows);
+  const whole = Math.min(width / nColumns, height / nRows);
+  const scale = camera ? Math.min(width, height) / cells : whole;
+  map.options.minZoom = Math.log2(Math.max(1, whole / 2));
   isAiming = true;
   map.setView([-row, column], Math.log2(Math.max(1, scale)), { animate: false });
   isAiming = false;
@@ -51,7 +52,8 @@ function chosenItems() {
 }
 
 const FIRST_HINT =
-  "Choose a place to list what lies there. Drag to move, and scroll or pinch to zoom. Shift and drag chooses a larger area." +
+  "Choose a place to list what lies there. Drag to move, and scroll or pinch to zoom." +
+  (matchMedia("(hover: hover)").matches ? " Shift and drag chooses a larger area." : "") +
   (data.earlier.length ? " The grey dots are the items that the map was made from." : "");
 
 async function showSelection() {
@@ -66,8 +68,8 @@ async function showSelection() {
     await loadTextsOf(everything);
     if (key !== listKey) return;
   }
-  const matches = query ? matching(query, everything) : null;
-  const lit = matches ?? (label ? chosenItems() : null);
+  const inGroup = colouring(colour).groups[group]?.items;
+  const lit = query ? matching(query, inGroup ?? everything) : inGroup ?? null;
   scene.lit = lit && new Set(lit);
   const items = chosenItems().filter(isLit);
   const where = place || box ? " here" : label ? ` in ${label}` : "";
@@ -99,14 +101,15 @@ function complain(error) {
 
 function show() {
   const before = view;
-  view = viewInAddress();
+  view = viewIn(location.hash);
+  element("enlarged").close();
   if (element("search").value.trim() !== view.query.trim()) element("search").value = view.query;
   element("colour").value = view.colour;
   Object.assign(scene, { colours: colouring(view.colour).colours, item: view.item });
   scene.box = view.place ? boxAround(view.place) : view.box;
   if (before === FIRST_VIEW || String(view.camera) !== String(before.camera)) aim(view.camera);
   showSelection().catch(complain);
-  if (view.item !== before.item) showOpenItem(before.item);
+  if (view.item !== before.item || view.colour !== before.colour) showOpenItem(before.item);
   bringIntoSight(view.item !== before.item ? spots[view.item] : String(view.place) !== String(before.place) && view.place, before);
   repaint();
 }
@@ -137,7 +140,7 @@ function clearChoice() {
 }
 
 function recordCamera() {
-  if (addressOf(view) !== addressOf(viewInAddress())) history.replaceState(history.state, "", addressOf(view));
+  if (addressOf(view) !== addressOf(viewIn(location.hash))) history.replaceState(history.state, "", addressOf(view));
 }
 
 // Browsers limit how often the address may change, so it follows the camera once that has come to rest.

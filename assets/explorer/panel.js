@@ -88,7 +88,9 @@ async function saveList() {
   const rowOf = (name, position, cells, text) => [name, ...position, ...cells, ...(data.textFiles.length ? [text] : [])];
   const rows = items.map((item) =>
     rowOf(data.names[item], data.places[item][0].slice(0, 2), data.columns.map(([, cells]) => cells[item]), texts[item]));
-  const lines = [rowOf("name", ["row", "column"], columns.keys(), "text"), ...rows].map((row) => `${row.map(csvCell)}\r\n`);
+  const ours = ["name", "row", "column", "text"];
+  const headings = [...columns.keys()].map((heading) => (ours.includes(heading) ? `${heading} in the table` : heading));
+  const lines = [rowOf("name", ["row", "column"], headings, "text"), ...rows].map((row) => `${row.map(csvCell)}\r\n`);
   const href = URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" })); // the mark tells Excel of UTF-8
   make("a", { href, download: "selection.csv" }).click();
 }

@@ -23,13 +23,13 @@ const loadTextsOf = (items) => data.textFiles.length
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 const LETTER = `(?:(?!${UNSPACED.source})[\\p{L}\\p{N}])`;
 
-// A term matches anywhere in a name, and at the start of a word in a text. In quotes, it must end a word too.
+// A term matches at the start of a word, or anywhere in a name that has no text. In quotes, it must end a word too.
 function termsOf(query) {
   return [...query.normalize().matchAll(/["“]([^"”]+)["”]|\S+/g)].map(([whole, quoted]) => {
     const term = quoted ?? whole;
     const literal = term.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+").replace(/['’]/g, "['’]");
     const start = `(?<!${LETTER}${literal})`; // looking back only after a match is many times quicker
-    const edges = UNSPACED.test(term) ? "" : start + (quoted ? `(?!${LETTER})` : "");
+    const edges = UNSPACED.test(term) || !/^[\p{L}\p{N}]/u.test(term) ? "" : start + (quoted ? `(?!${LETTER})` : "");
     return { inName: new RegExp(literal, "iu"), inText: new RegExp(literal + edges, "iu") };
   });
 }
@@ -38,7 +38,7 @@ function matching(query, items) {
   const terms = termsOf(query);
   const cells = [...columns.values()];
   const holds = (item, { inName, inText }) =>
-    inName.test(data.names[item].normalize()) ||
+    (data.textFiles.length ? inText : inName).test(data.names[item].normalize()) ||
     inText.test(texts[item] ?? "") ||
     cells.some((column) => inText.test(column[item]));
   return items.filter((item) => terms.every((term) => holds(item, term)));

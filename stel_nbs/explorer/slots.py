@@ -13,6 +13,8 @@ from ..typing import Array
 
 def slots_for(points: Array, shape: tuple[int, int]) -> Array:
     "A different (row, column) below `shape` for each of the `points` (T, 2), which are measured in slots."
+    if len(points) > shape[0] * shape[1]:
+        raise ValueError(f"{len(points)} points do not fit into {shape} slots.")
     low = np.zeros(points.shape, int)
     high = low + shape
     axis = 0
@@ -21,8 +23,11 @@ def slots_for(points: Array, shape: tuple[int, int]) -> Array:
         cut = (low[:, axis] + high[:, axis]) // 2
         breadth = (high - low)[:, 1 - axis]
         wanted = np.bincount(box, points[:, axis] < cut)[box]
-        n_before = wanted.clip(sizes[box] - (high[:, axis] - cut) * breadth, (cut - low[:, axis]) * breadth)
-        ranks = np.lexsort((points[:, axis], box)).argsort() - (sizes.cumsum() - sizes)[box]
+        room_before = (cut - low[:, axis]) * breadth
+        room_after = (high[:, axis] - cut) * breadth
+        n_before = wanted.clip(sizes[box] - room_after, room_before)
+        first_of_box = sizes.cumsum() - sizes
+        ranks = np.lexsort((points[:, axis], box)).argsort() - first_of_box[box]
         is_before = ranks < n_before
         high[is_before, axis] = cut[is_before]
         low[~is_before, axis] = cut[~is_before]

@@ -29,11 +29,12 @@ def without_hubs(candidates: Neighbours, n: int = N_LINKS) -> Neighbours:
     return Neighbours(*(np.take_along_axis(part, order, axis=1) for part in candidates))
 
 # %% ../../nbs/grids/links.ipynb #4c56f67e
-def links_of(items: Array, trust: Any = 1.0) -> Any:
+def links_of(items: Array, trust: Any = 1.0, offset: int = 2) -> Any:
     "P (T, T), sparse and symmetric, from each item's neighbours `items` (T, n) and the `trust` in each."
     n_items, n = items.shape
-    strengths = normalize(np.ones(items.shape) * trust / (np.arange(n) + 2), "l1")
-    given = sparse.csr_array((strengths.ravel(), items.flatten(), np.arange(n_items + 1) * n), (n_items,) * 2)
+    strengths = normalize(np.ones(items.shape) * trust / (np.arange(n) + offset), "l1")
+    row_starts = np.arange(n_items + 1) * n
+    given = sparse.csr_array((strengths.ravel(), items.flatten(), row_starts), (n_items,) * 2)
     return ((given + given.T) / 2).astype(np.float32)
 
 # %% ../../nbs/grids/links.ipynb #a5ea3e27
@@ -55,6 +56,5 @@ def trust_by_profile(profiles: Array, items: Array) -> Array:
 # %% ../../nbs/grids/links.ipynb #5e435b22
 def trust_by_company(items: Array) -> Array:
     "a (T, n), from the neighbours that each item shares with its neighbours `items`."
-    evenly = (np.arange(items.shape[1]) + 2) / (np.arange(items.shape[1]) + 8)  # far ones count for more here
-    company = links_of(items, evenly) + 0.1 * sparse.eye_array(len(items))
+    company = links_of(items, offset=8) + 0.1 * sparse.eye_array(len(items))
     return 0.05 + _with_neighbours(sparse.csr_array(normalize(company)), items)

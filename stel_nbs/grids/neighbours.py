@@ -44,14 +44,16 @@ def nearest(vectors: Array, n: int) -> Neighbours:
     "The `n` neighbours of each of the dense `vectors`."
     similarities = vectors @ vectors.T
     np.fill_diagonal(similarities, -np.inf)
-    items = np.argsort(-similarities, axis=1, kind="stable")[:, :n]
+    items = np.argsort(-similarities, axis=1, kind="stable")[:, : min(n, len(vectors) - 1)]
     return Neighbours(items, np.take_along_axis(similarities, items, axis=1))
 
 # %% ../../nbs/grids/neighbours.ipynb #62663fa1
-def beside(positions: Array, n: int = 10) -> Array:
-    "The `n` other items that lie nearest to each of the `positions` (T, 2). Ties are settled by chance."
-    shaken = positions + 1e-6 * np.random.default_rng(0).normal(size=positions.shape)
-    return KDTree(shaken).query(shaken, range(2, n + 2))[1]
+def beside(positions: Array, n: int = 10, torus: int | None = None) -> Array:
+    "The `n` other items nearest to each of the `positions` (T, 2), in the plane or on a `torus` of some side."
+    shaken = positions + 1e-6 * np.random.default_rng(0).random(
+        positions.shape
+    )  # so that chance settles ties
+    return KDTree(shaken, boxsize=torus).query(shaken, range(2, n + 2))[1]
 
 
 def purity(near: Array, classes: Array) -> float:

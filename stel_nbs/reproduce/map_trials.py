@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
 from sklearn.decomposition import LatentDirichletAllocation, TruncatedSVD
 from sklearn.manifold import TSNE
+from sklearn.metrics.pairwise import cosine_distances
 from sklearn.preprocessing import normalize
 
 from ..grids.fast.forces import fast_forces
@@ -38,24 +39,21 @@ def tsne(vectors: Any, perplexity: float, seed: int, use_peers: bool) -> Array:
     start = first_points(
         TruncatedSVD(3, random_state=seed).fit_transform(vectors), np.random.default_rng(seed)
     )
+    distances = cosine_distances(vectors)
     perplexity = min(perplexity, (len(start) - 2) / 3)
-    options = {"perplexity": perplexity, "metric": "cosine", "random_state": seed}
+    options = {"perplexity": perplexity, "metric": "precomputed", "random_state": seed}
     if not use_peers:
-        return TSNE(init=start / 1000, max_iter=300, **options).fit_transform(vectors)
+        return TSNE(init=start / 1000, max_iter=300, **options).fit_transform(distances)
     import openTSNE
 
-    return np.asarray(openTSNE.TSNE(initialization=start / 1000, neighbors="exact", **options).fit(vectors))
+    return np.asarray(openTSNE.TSNE(initialization=start / 1000, **options).fit(distances))
 
 
 def _near_on_a_grid(bags: Any, side: int, seed: int) -> Array:
     "Each bag's ten nearest on a counting grid alone, which wraps round."
     model = CountingGrid(side, max(2, side // 6), max_iter=30, random_state=seed)
     windows = model.fit_transform(bags[:, :N_GRID_WORDS]).argmax(axis=1)
-    cells = (
-        np.column_stack(np.divmod(windows, side))
-        + np.random.default_rng(seed).random((len(windows), 2)) / 100
-    )
-    return KDTree(cells, boxsize=side).query(cells, range(2, 12))[1]
+    return beside(np.column_stack(np.divmod(windows, side)), torus=side)
 
 
 def _variants(bags: Any, seed: int) -> dict[str, Array]:

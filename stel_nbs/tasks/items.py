@@ -96,11 +96,14 @@ def _are_files(items: list[Any], suffixes: set[str]) -> bool:
 def _in_frame(table: pd.DataFrame) -> Documents:
     rows = [list(map(_as_text, row)) for row in table.itertuples(index=False)]
     try:
-        return documents_in(list(map(str, table.columns)), rows)
+        documents = documents_in(list(map(str, table.columns)), rows)
     except ValueError as error:
         raise ValueError(
             "Cannot tell which column of this data frame holds the texts: pass that column alone."
         ) from error
+    if not table.index.equals(pd.RangeIndex(len(table))) and documents.names[0] == "row 1":
+        documents.names = list(map(str, table.index))
+    return documents
 
 
 def items_in(given: Any, are_texts: bool | None = None) -> Documents | Pictures:
@@ -115,18 +118,22 @@ def items_in(given: Any, are_texts: bool | None = None) -> Documents | Pictures:
             )
         return load_documents(path) if holds_text(path, are_texts) else pictures_in(Collection(path))
     if isinstance(given, pd.DataFrame):
-        return _in_frame(given)
+        return items_in(given.iloc[:, 0], are_texts) if given.shape[1] == 1 else _in_frame(given)
     if sparse.issparse(given) or isinstance(given, Mapping | Set) or not isinstance(given, Iterable):
         raise ValueError(
             f"A map takes a path, or a list of images or of texts; got a {type(given).__name__}. For counts, use a CountingGrid."
         )
-    if hasattr(given, "filenames") or getattr(given, "ndim", 1) > 1:
+    if hasattr(given, "filenames") or getattr(given, "ndim", 1) > 2:
         return pictures_in(given)
     items = list(given)
     check_number_of(len(items))
-    if _are_files(items, TEXT_SUFFIXES):
+    are_strings = all(isinstance(item, str) or _is_missing(item) for item in items)
+    may_be_files = not (are_strings and are_texts) or os.path.exists(_as_text(items[0]))
+    if may_be_files and _are_files(items, TEXT_SUFFIXES):
         return read_files([(str(item), Path(item).expanduser()) for item in items])
-    if _are_files(items, SUFFIXES) or not all(isinstance(item, str) or _is_missing(item) for item in items):
+    if isinstance(items[0], list | tuple) and any(isinstance(part, str) for part in items[0]):
+        raise ValueError("Each text must be one string, not a list of them: join its words with spaces.")
+    if not are_strings or (may_be_files and _are_files(items, SUFFIXES)):
         return pictures_in(items)
     names = given.index if isinstance(given, pd.Series) else range(len(items))
     return Documents(list(map(str, names)), list(map(_as_text, items)))

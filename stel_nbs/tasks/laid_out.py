@@ -18,11 +18,12 @@ from ..grids.fast.neighbours import each_block, fast_nearest
 from ..grids.models.counting_grids import ComponentialCountingGrid
 from ..grids.neighbours import Neighbours
 from stel_nbs.grids.places import (
+    N_WITNESSES,
     WINDOW,
     cover_of,
     grid_under,
-    peaks_of,
     place_among,
+    places_of,
     shares_around,
     telling_words,
 )
@@ -123,24 +124,28 @@ class LaidOut:
 
     def _model(self, pooled: Any) -> ComponentialCountingGrid:
         "The grid under those of the map's items that are `pooled`."
-        bags = self._modelled(self.bags)
-        pi = grid_under(bags, self.cover * pooled).reshape(*self.grid, -1)
+        bags = self._modelled(self.bags[pooled])
+        pi = grid_under(bags, self.cover[:, pooled]).reshape(*self.grid, -1)
         model = ComponentialCountingGrid(self.grid, WINDOW, init=pi, max_iter=0, n_jobs=self.n_jobs)
         return model.fit(np.ones((1, bags.shape[1])))  # with no iterations, this only takes π in
 
     def theta(self, bags: Any) -> Array:
         "The `bags`' weights (T, L) on the windows of the grid under the map."
-        return self._model(True).transform(self._modelled(bags))
+        return self._model(slice(None)).transform(self._modelled(bags))
 
     def places(self, bags: Any, positions: Array) -> list[list[Place]]:
         "For each of the `bags`, (row, column, share) of its own position and of its other places."
-        crowds = self.cover.sum(axis=1).reshape(self.grid)
+        near = self.nearest(self.space.vectors, N_WITNESSES, self.space.of(bags))
+        witnesses = [self.positions[items] for items in near.lists()]
+        is_used = np.roll(self.cover.sum(axis=1).reshape(self.grid) > 0, (-1, -1), axis=(0, 1)).ravel()
         folds = _folds(bags)
         found: dict[int, list[Place]] = {}
         for fold in np.unique(folds):
-            model = self._model(_folds(self.bags) != fold)
+            others = _folds(self.bags) != fold
+            model = self._model(others if others.any() else slice(None))
             members = np.flatnonzero(folds == fold)
-            for items in np.array_split(members, 1 + len(members) * crowds.size // _BATCH):
-                shares = shares_around(model.transform(self._modelled(bags[items])), self.grid)
-                found |= {item: peaks_of(own, crowds, positions[item]) for item, own in zip(items, shares)}
+            for items in np.array_split(members, 1 + len(members) * is_used.size // _BATCH):
+                theta = model.transform(self._modelled(bags[items])) * is_used
+                for item, shares in zip(items, shares_around(theta, self.grid)):
+                    found[item] = places_of(shares, positions[item], witnesses[item])
         return [found[item] for item in range(len(positions))]

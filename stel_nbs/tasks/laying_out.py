@@ -69,7 +69,8 @@ def _have_company(vectors: Any) -> Array:
     "Whether each item shares a word with another."
     if not sparse.issparse(vectors):
         return np.full(len(vectors), len(vectors) > 1)
-    return vectors @ ((vectors > 0).sum(axis=0) > 1) > 0
+    is_shared = (vectors > 0).sum(axis=0) > 1
+    return vectors @ is_shared > 0
 
 # %% ../../nbs/tasks/laying_out.ipynb #dba8a953
 def grid_profiles(vectors: Any, rng: np.random.Generator, n_jobs: int | None) -> Array:

@@ -68,7 +68,7 @@ def _warn_of_empty(names: list[str], bags: Any) -> None:
     if len(empty := np.flatnonzero(bags.sum(axis=1) == 0)):
         warnings.warn(
             f"{len(empty)} of the {len(names)} texts, such as {names[empty[0]]}, hold no word that the map knows. "
-            "They lie in its top left corner.",
+            "On the map, such texts lie in the top left corner.",
             stacklevel=3,
         )
 
@@ -77,7 +77,8 @@ class Mapper(TransformerMixin, Estimator):
     """Lays pictures or documents out on a map, on which similar ones lie together.
 
     Items are a list of images, of texts or of files, a column or a table of texts, or the path of a folder, a video or a CSV or TSV
-    table. There may be up to 100,000. An *item* of the map is given by its number or its name.
+    table. There may be up to 100,000. An *item* of the map is given by its number, counted from 0 in the order
+    of `positions_`, or by its name, which is a string even if it comes from an index of numbers.
 
     Parameters
     ----------
@@ -86,7 +87,7 @@ class Mapper(TransformerMixin, Estimator):
         or "dino", which is far better on photographs and needs the extra `learnt`.
     grid : int or (int, int), optional
         The map's rows and columns of cells, from 4 to 200. A place is 3 × 3 cells. By default there is about a cell
-        for each item, up to 48 × 48.
+        for each item, up to about 2,300.
     random_state : int, optional
         The seed. The same seed gives the same result, whatever `n_jobs` is.
     n_jobs : int, optional
@@ -216,7 +217,7 @@ class Mapper(TransformerMixin, Estimator):
     def _number(self, item: int | str) -> int:
         check_is_fitted(self, "positions_")
         if isinstance(item, Integral):
-            return check_count(item, "An item's number", 0, len(self.names_) - 1)
+            return check_count(item, "An item's number (a name goes in quotes)", 0, len(self.names_) - 1)
         name = str(item).removeprefix("./")  # as positions.csv has it
         for spelling in (item, name):
             if isinstance(spelling, str) and spelling in self.names_:

@@ -25,6 +25,7 @@ from ..vision.words import VisualWords
 
 DINO_SIZE = (224, 224)
 _SIDE = 192  # of the working copy
+_BYTES = 3 * _SIDE**2
 _N_SAMPLED = 300  # pictures from which the words are learnt
 _BATCH = 64
 
@@ -87,11 +88,13 @@ class PictureWords(Estimator):
             return self.transform(pictures)
         rng = np.random.default_rng(self.random_state)
         with TemporaryFile() as file:
-            n_pictures = sum(file.write(_working_copy(picture).tobytes()) > 0 for picture in pictures)
+            for picture in pictures:
+                file.write(_working_copy(picture).tobytes())
+            n_pictures = file.tell() // _BYTES
 
             def copy_of(number: int) -> Array:
-                file.seek(number * 3 * _SIDE**2)
-                return np.frombuffer(file.read(3 * _SIDE**2), np.uint8).reshape(_SIDE, _SIDE, 3)
+                file.seek(number * _BYTES)
+                return np.frombuffer(file.read(_BYTES), np.uint8).reshape(_SIDE, _SIDE, 3)
 
             sample = list(map(copy_of, rng.permutation(n_pictures)[:_N_SAMPLED].tolist()))
             self._commit(vocabularies_={name: self._learn(name, sample, rng) for name in CHOICES[self.words]})
@@ -119,7 +122,10 @@ class PictureWords(Estimator):
             check_signature(self.network_.weights, self.signature_)
             return np.array(list(map(_learnt_bag, self.network_.describe(map(to_colour, pictures)))))
         copies = map(_working_copy, pictures)
-        return np.vstack([self._count(batch) for batch in iter(lambda: list(islice(copies, _BATCH)), [])])
+        parts = []
+        while batch := list(islice(copies, _BATCH)):
+            parts.append(self._count(batch))
+        return np.vstack(parts)
 
     def names(self, n_columns: int) -> list[str]:
         "A name for each of the columns."

@@ -7,6 +7,7 @@ __all__ = ['TEXT_SUFFIXES', 'Documents', 'read_text', 'read_files']
 
 # %% ../../nbs/text/documents.ipynb #457801fb
 import unicodedata
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -62,6 +63,11 @@ def read_text(path: Path) -> str:
     )
     if found["encoding"] is None:
         raise ValueError("it does not hold plain text")
+    if not found["encoding"].lower().startswith("utf") and not raw.isascii():
+        warnings.warn(
+            f"Some text is not in UTF-8, and was read as {found['encoding']}. If its accents come out wrong, save it as UTF-8.",
+            stacklevel=1,
+        )
     text = unicodedata.normalize("NFC", raw.decode(found["encoding"]))
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

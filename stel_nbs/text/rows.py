@@ -9,7 +9,8 @@ __all__ = ['USUAL', 'Row', 'n_gaps', 'rows_of', 'split_header']
 import csv
 import io
 from collections import Counter
-from itertools import takewhile
+from contextlib import suppress
+from itertools import takewhile, zip_longest
 from typing import Any, NamedTuple
 
 import regex
@@ -45,18 +46,28 @@ def _parse(text: str, separator: str, quoting: Any = csv.QUOTE_MINIMAL) -> list[
             follows_gap = not cells
             line = reader.line_num + 1
     except csv.Error as error:
-        if separator == "\t":
-            return _parse(text, separator, csv.QUOTE_NONE)
         raise ValueError(
             f'the row at line {line} has a stray quotation mark. Put the whole cell in quotes, and write each " in it as ""'
         ) from error
     return rows
+
+
+def _parse_tabs(text: str) -> list[Row]:
+    "A table with tabs may use no quoting at all. Then every line is a whole row."
+    lines = _parse(text, "\t", csv.QUOTE_NONE)
+    try:
+        quoted = _parse(text, "\t")
+    except ValueError:
+        return lines
+    are_whole = len({line.width for line in lines[1:]}) == 1 and lines[-1].width > 1
+    return lines if are_whole and len(lines) > len(quoted) else quoted
 
 # %% ../../nbs/text/rows.ipynb #8de6c97e
 USUAL = {"text", "body", "content", "document", "article", "abstract", "review", "message", "comment"}
 _SENTENCE = 5  # gaps between words, which few headings have
 _HIGHEST = 30  # the rows in which a header is sought
 _GAP = regex.compile(rf"\p{{L}}\W*\s(?=\p{{L}})|{UNSPACED}{{3}}")
+_DATE = regex.compile(r"\d+[-/.]\d+[-/.]\d+.{0,15}")
 _REMARK = regex.compile(r"#|sep=|```")
 
 
@@ -69,12 +80,45 @@ def _is_short(row: Row) -> bool:
     return max(map(n_gaps, row.cells)) < _SENTENCE
 
 
-def _could_head(row: Row) -> bool:
-    return _is_short(row) and all(row.cells[1:]) and not any(cell[:1].isdigit() for cell in row.cells)
+def _is_number(cell: str) -> bool:
+    "Also a date, or a code such as A17."
+    return any(map(str.isdigit, cell)) and n_gaps(cell) < 2
+
+
+def _heads(row: Row, below: list[Row]) -> bool:
+    "Whether a `row` is a header for those `below` it."
+    columns = list(zip_longest(*(each.cells for each in [row, *below[:_HIGHEST]]), fillvalue=""))
+    above_numbers = [top for top, *rest in columns if sum(map(_is_number, rest)) > 0.7 * len(rest)]
+    if above_numbers and len(columns) > 1:
+        return any(top and not _is_number(top) for top in above_numbers) or not row.cells[0]
+    asks = any(
+        top.endswith(("?", "？")) and not any(cell.endswith(top[-1]) for cell in rest)
+        for top, *rest in columns
+    )
+    return asks or (_is_short(row) if len(columns) > 1 else n_gaps(row.cells[0]) < 3)
 
 # %% ../../nbs/text/rows.ipynb #c9ce3c75
 _SAMPLE = 30_000  # characters
 _NO_SEPARATOR = "\0"
+
+
+def _has_quoted_cells(text: str, separator: str) -> bool:
+    return bool(regex.search(rf'{regex.escape(separator)}"\S', text))
+
+
+def _is_one_column(rows: list[Row], separator: str, sample: str) -> bool:
+    ((width, n_rows),) = Counter(row.width for row in rows).most_common(1)
+    if rows[0].width == 1 and (
+        (width == 1 and 2 * n_rows > len(rows)) or rows[0].cells[0].casefold() in USUAL
+    ):
+        return True
+    opening = takewhile(_is_short, rows[:_HIGHEST])
+    if any(len(row.cells) > 1 and not any(map(_is_number, row.cells[:1])) for row in opening):
+        return False
+    is_prose = sample.count(f"{separator} ") > 0.8 * sample.count(separator) and not _has_quoted_cells(
+        sample, separator
+    )
+    return is_prose or n_rows < 0.7 * len(rows)
 
 
 def rows_of(text: str, usual_separator: str) -> list[Row]:
@@ -83,35 +127,46 @@ def rows_of(text: str, usual_separator: str) -> list[Row]:
 
     text = text.replace(_NO_SEPARATOR, " ")
     dialect = clevercsv.Sniffer().sniff(text[:_SAMPLE], delimiters=[",", ";", "\t", "|"])
-    rows = _parse(text, (dialect and dialect.delimiter) or usual_separator)
+    separator = (dialect and dialect.delimiter) or usual_separator
+    try:
+        rows = _parse_tabs(text) if separator == "\t" else _parse(text, separator)
+    except ValueError:
+        rows = _parse(text, separator, csv.QUOTE_NONE)
+        if _has_quoted_cells(text, separator) or not _is_one_column(rows, separator, text[:_SAMPLE]):
+            raise
     if not rows:
         raise ValueError("it is empty")
-    ((width, n_rows),) = Counter(row.width for row in rows).most_common(1)
-    is_regular = width > 1 and n_rows >= 0.8 * len(rows)
-    has_headings = any(
-        len(row.cells) > 1 and _could_head(row) for row in takewhile(_is_short, rows[:_HIGHEST])
-    )
-    has_none = width == 1 and 2 * n_rows > len(rows)
-    is_one_column = rows[0].width == 1 and (has_none or not (is_regular or has_headings))
-    return _parse(text, _NO_SEPARATOR) if is_one_column else rows
+    if not _is_one_column(rows, separator, text[:_SAMPLE]):
+        return rows
+    with suppress(ValueError):
+        return _parse(text, _NO_SEPARATOR)
+    return _parse(text, _NO_SEPARATOR, csv.QUOTE_NONE)
 
 # %% ../../nbs/text/rows.ipynb #84c0011f
-def _below_a_title(full: list[Row]) -> list[Row]:
-    "In a single column of sentences, a row of a word or two after the first gap, if only a title is above that."
-    at = next((at for at, row in enumerate(full[:5]) if at and row.follows_gap), 0)
-    if not at or len(full[0].cells) > 1 or (_is_short(full[0]) and not _is_short(full[1])):
-        return []
-    heading, *texts = (n_gaps(row.cells[0]) for row in full[at:])
-    return [full[at]] if heading < 2 and sum(texts) > 3 * len(texts) else []
+def _length_of_title(full: list[Row]) -> int:
+    "How many of the `full` rows lie above the header."
+    for at, row in enumerate(full[1:5], 1):
+        last = full[at - 1]
+        is_odd = not all(last.cells[1:]) or any(map(_DATE.fullmatch, last.cells))
+        is_plain = (
+            all(row.cells[1:]) and max(map(n_gaps, row.cells)) < 2 and not any(map(_is_number, row.cells))
+        )
+        lengths = [max(map(n_gaps, each.cells)) for each in full[at + 1 :]]
+        stands_out = sum(lengths) > 3 * len(lengths) or (row.cells[1:] and _is_number(full[-1].cells[0]))
+        if (row.follows_gap or is_odd) and is_plain and stands_out and _heads(row, full[at + 1 :]):
+            return at
+        if _is_short(last) and not _is_short(row):  # a header and its first text
+            break
+    return 0
 
 
 def _header_among(full: list[Row], named: str | None) -> Row | None:
     "The header, of the first `full` rows."
-    opening = list(takewhile(_is_short, full))
-    wanted = {named.strip().casefold()} if named else USUAL
-    known = [row for row in (full if named else opening) if wanted & {cell.casefold() for cell in row.cells}]
-    candidates = [*_below_a_title(full), *opening]
-    return next(iter(known + list(filter(_could_head, candidates)) + opening), None)
+    for row in full:
+        if named and named.strip().casefold() in map(str.casefold, row.cells):
+            return row
+    first, *below = full[_length_of_title(full) :]
+    return first if _heads(first, below) else None
 
 
 def split_header(rows: list[Row], named: str | None = None) -> tuple[list[str], list[Row]]:
@@ -121,6 +176,8 @@ def split_header(rows: list[Row], named: str | None = None) -> tuple[list[str], 
     full = [row for row in rows if len(row.cells) >= width]
     remarks = list(takewhile(lambda row: len(row.cells) == 1 and _REMARK.match(row.cells[0]), full[:-1][:6]))
     header = _header_among(full[len(remarks) :][:_HIGHEST], named)
+    if header is None and len(rows[0].cells) == width - 1 > 1 and _is_short(rows[0]):  # as R writes it
+        header = rows[0]._replace(cells=["", *rows[0].cells])
     if header is None:
         return [f"column {n + 1}" for n in range(max(widths))], rows
     below = [row for row in rows if row.line > header.line and row.cells != header.cells]

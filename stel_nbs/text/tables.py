@@ -33,8 +33,10 @@ def _wordiest(columns: Columns) -> str:
     sizes = Counter({heading: sum(map(n_gaps, sample)) for heading, sample in samples.items()})
     close = [heading for heading, size in sizes.most_common() if 2 * size >= max(sizes.values())]
     usual = [heading for heading in close if heading.casefold() in USUAL]
-    if 1 in (len(close), len(usual)):
-        return (usual or close)[0]
+    if len(close) == 1:
+        return close[0]
+    if len(usual) == 1:
+        return usual[0]
     if sizes.total() == 0:
         raise ValueError(f"no column holds sentences. If one holds single words, name it {_NAME_ONE}")
     raise ValueError(f"the text could be in {' or '.join(map(repr, close))}. Name one {_NAME_ONE}")
@@ -63,11 +65,12 @@ def documents_in(
         unique = heading if heading and heading not in columns else f"{heading} column {number + 1}".strip()
         columns[unique] = [row[number] if number < len(row) else "" for row in rows]
     text_column = _named(text_column, columns) if text_column else _wordiest(columns)
+    name_column = name_column and _named(name_column, columns)
     texts = columns.pop(text_column)
     preferred = sorted(columns, key=lambda heading: not _NAMING.fullmatch(heading))
     found = (heading for heading in preferred if _could_name(list(compress(columns[heading], texts))))
-    name_column = _named(name_column, columns) if name_column else next(found, None)
-    names = columns.pop(name_column) if name_column else [""] * len(rows)
+    name_column = name_column or next(found, None)
+    names = columns.pop(name_column, texts) if name_column else [""] * len(rows)
     names = [name or f"row {number}" for number, name in enumerate(names, 1)]
     return Documents(names, texts, columns, text_column=text_column)
 

@@ -25,9 +25,8 @@ UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanm
 _RUN = regex.compile(
     rf"(?V1)([{UNSPACED}&&[\p{{L}}\p{{M}}]]+)|([\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]+)"
 )
-_ADDRESS = regex.compile(
-    r"(https?://|www\.)[!-~]+|<[/a-z][!-~]*>|&\w+;"
-)  # and tags left over from a web page
+_ADDRESS = regex.compile(r"(https?://|www\.)[!-~]+|&\w+;")
+_TAG = regex.compile(r"</?[a-z][a-z0-9]*(\s+[\w-]+=[^<>]*)?\s*/?>")  # left over from a web page
 _ENDING = regex.compile(r"\b\p{L}+n['’]t\b|['’](ll|ve|re)\b")
 _UNSEEN = regex.compile(r"[\p{Cf}--\u200b]", regex.V1)  # such as a soft hyphen
 _LONGEST = 40  # a longer run of letters is a code, not a word
@@ -84,7 +83,7 @@ def _tally(rows: Iterable[list[str]]) -> tuple[Any, list[str]]:
 
 
 def _count(texts: Iterable[str]) -> tuple[Any, list[str]]:
-    by_piece, pieces = _tally(text.lower().split() for text in texts)
+    by_piece, pieces = _tally(_TAG.sub(" ", text.lower()).split() for text in texts)
     by_word, words = _tally(map(_words_in_piece, pieces))
     return by_piece @ by_word, words
 
