@@ -1921,6 +1921,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'stel_nbs.text.rows._heads': ('text/rows.html#_heads', 'stel_nbs/text/rows.py'),
                                     'stel_nbs.text.rows._is_number': ('text/rows.html#_is_number', 'stel_nbs/text/rows.py'),
                                     'stel_nbs.text.rows._is_one_column': ('text/rows.html#_is_one_column', 'stel_nbs/text/rows.py'),
+                                    'stel_nbs.text.rows._is_plain': ('text/rows.html#_is_plain', 'stel_nbs/text/rows.py'),
                                     'stel_nbs.text.rows._is_short': ('text/rows.html#_is_short', 'stel_nbs/text/rows.py'),
                                     'stel_nbs.text.rows._length_of_title': ('text/rows.html#_length_of_title', 'stel_nbs/text/rows.py'),
                                     'stel_nbs.text.rows._parse': ('text/rows.html#_parse', 'stel_nbs/text/rows.py'),

@@ -85,6 +85,11 @@ def _is_number(cell: str) -> bool:
     return any(map(str.isdigit, cell)) and n_gaps(cell) < 2
 
 
+def _is_plain(row: Row) -> bool:
+    "Whether every cell has a few words at most, and the first is no number."
+    return max(map(n_gaps, row.cells)) < 3 and not _is_number(row.cells[0])
+
+
 def _heads(row: Row, below: list[Row]) -> bool:
     "Whether a `row` is a header for those `below` it."
     columns = list(zip_longest(*(each.cells for each in [row, *below[:_HIGHEST]]), fillvalue=""))
@@ -108,16 +113,14 @@ def _has_quoted_cells(text: str, separator: str) -> bool:
 
 def _is_one_column(rows: list[Row], separator: str, sample: str) -> bool:
     ((width, n_rows),) = Counter(row.width for row in rows).most_common(1)
-    if rows[0].width == 1 and (
-        (width == 1 and 2 * n_rows > len(rows)) or rows[0].cells[0].casefold() in USUAL
-    ):
+    are_mostly_whole = width == 1 and 2 * n_rows > len(rows)
+    if rows[0].width == 1 and (are_mostly_whole or rows[0].cells[0].casefold() in USUAL):
         return True
-    opening = takewhile(_is_short, rows[:_HIGHEST])
-    if any(len(row.cells) > 1 and not any(map(_is_number, row.cells[:1])) for row in opening):
+    opening = [row for row in takewhile(_is_short, rows[:_HIGHEST]) if row is rows[0] or row.width == width]
+    if any(len(row.cells) > 1 and _is_plain(row) for row in opening):
         return False
-    is_prose = sample.count(f"{separator} ") > 0.8 * sample.count(separator) and not _has_quoted_cells(
-        sample, separator
-    )
+    are_spaced = sample.count(f"{separator} ") > 0.8 * sample.count(separator)
+    is_prose = are_spaced and not _has_quoted_cells(sample, separator)
     return is_prose or n_rows < 0.7 * len(rows)
 
 
@@ -148,9 +151,7 @@ def _length_of_title(full: list[Row]) -> int:
     for at, row in enumerate(full[1:5], 1):
         last = full[at - 1]
         is_odd = not all(last.cells[1:]) or any(map(_DATE.fullmatch, last.cells))
-        is_plain = (
-            all(row.cells[1:]) and max(map(n_gaps, row.cells)) < 2 and not any(map(_is_number, row.cells))
-        )
+        is_plain = _is_plain(row) and all(row.cells[1:])
         lengths = [max(map(n_gaps, each.cells)) for each in full[at + 1 :]]
         stands_out = sum(lengths) > 3 * len(lengths) or (row.cells[1:] and _is_number(full[-1].cells[0]))
         if (row.follows_gap or is_odd) and is_plain and stands_out and _heads(row, full[at + 1 :]):
