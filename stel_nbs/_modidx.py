@@ -1916,6 +1916,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'stel_nbs.text.loading': { 'stel_nbs.text.loading.load_documents': ( 'text/loading.html#load_documents',
                                                                                  'stel_nbs/text/loading.py')},
             'stel_nbs.text.rows': { 'stel_nbs.text.rows.Row': ('text/rows.html#row', 'stel_nbs/text/rows.py'),
+                                    'stel_nbs.text.rows._evenness': ('text/rows.html#_evenness', 'stel_nbs/text/rows.py'),
                                     'stel_nbs.text.rows._has_quoted_cells': ('text/rows.html#_has_quoted_cells', 'stel_nbs/text/rows.py'),
                                     'stel_nbs.text.rows._header_among': ('text/rows.html#_header_among', 'stel_nbs/text/rows.py'),
                                     'stel_nbs.text.rows._heads': ('text/rows.html#_heads', 'stel_nbs/text/rows.py'),

@@ -100,6 +100,20 @@ def test_no_text_is_cut_or_taken_for_a_header(tmp_path, text, texts):
     assert load_documents(tmp_path / "a.csv").texts == texts
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_long_texts_full_of_commas_and_quotes(tmp_path, delimiter, rng):
+    sentences = [
+        '"No, never," he said.\n',
+        "It is late, again; the café is shut. ",
+        "Bees, of course, swarm.\n",
+    ]
+    texts = ["".join(rng.choice(sentences, 80)).strip() for _ in range(40)]
+    assert (
+        load_documents(saved(tmp_path, [("n", "note"), *enumerate(texts)], delimiter=delimiter)).texts
+        == texts
+    )
+
+
 def test_rows_without_text_are_listed(tmp_path):
     with pytest.warns(UserWarning, match="line 3: it has no text"):
         found = load_documents(saved(tmp_path, [HEADER, ROWS[0], ["A9", "Hull", " ", "1"], *ROWS[1:]]))

@@ -10,7 +10,7 @@ import csv
 import io
 from collections import Counter
 from contextlib import suppress
-from itertools import takewhile, zip_longest
+from itertools import islice, takewhile, zip_longest
 from typing import Any, NamedTuple
 
 import regex
@@ -29,7 +29,6 @@ class Row(NamedTuple):
 
 def _parse(text: str, separator: str, quoting: Any = csv.QUOTE_MINIMAL) -> list[Row]:
     "The rows that are not empty."
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(
         io.StringIO(text), delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True
     )
@@ -103,8 +102,15 @@ def _heads(row: Row, below: list[Row]) -> bool:
     return asks or (_is_short(row) if len(columns) > 1 else n_gaps(row.cells[0]) < 3)
 
 # %% ../../nbs/text/rows.ipynb #c9ce3c75
-_SAMPLE = 30_000  # characters
+_SAMPLE = 1_000_000  # characters
 _NO_SEPARATOR = "\0"
+
+
+def _evenness(sample: str, separator: str) -> float:
+    "The largest share of the rows that have one width above one."
+    rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+    widths = Counter(map(len, islice(filter(None, rows), 200)))
+    return max((n / widths.total() for width, n in widths.items() if width > 1), default=0)
 
 
 def _has_quoted_cells(text: str, separator: str) -> bool:
@@ -126,11 +132,10 @@ def _is_one_column(rows: list[Row], separator: str, sample: str) -> bool:
 
 def rows_of(text: str, usual_separator: str) -> list[Row]:
     "The rows of a table's `text`."
-    import clevercsv  # which takes a third of a second
-
     text = text.replace(_NO_SEPARATOR, " ")
-    dialect = clevercsv.Sniffer().sniff(text[:_SAMPLE], delimiters=[",", ";", "\t", "|"])
-    separator = (dialect and dialect.delimiter) or usual_separator
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    evenness = {separator: _evenness(text[:_SAMPLE], separator) for separator in "\t;|,"}
+    separator = max(evenness, key=evenness.__getitem__) if max(evenness.values()) > 0.3 else usual_separator
     try:
         rows = _parse_tabs(text) if separator == "\t" else _parse(text, separator)
     except ValueError:
