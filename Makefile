@@ -1,5 +1,5 @@
 # Each target sets up .venv first, if it has to.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 DATA ?= data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 TEST_NOTEBOOKS := TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/nbdev-test nbs --skip-folder-re experiments
 QUARTO ?= $(if $(shell command -v quarto),quarto,micromamba run -p $(CURDIR)/.tools quarto)
 
-.PHONY: figures test test-learnt export lint sync dev smallest oldest outputs results speed docs phone hooks
+.PHONY: figures test test-learnt export lint sync dev smallest outputs results speed docs phone hooks
 
 figures: .venv/.installed
 	$(BIN)/stel reproduce
@@ -49,12 +49,6 @@ dev: .venv/.installed-dev
 
 smallest: .venv/.installed
 	$(BIN)/stel reproduce --profile smallest
-
-oldest: .venv/.installed-dev
-	$(BIN)/pip install -q uv
-	$(BIN)/uv venv -q --clear --python $(PYTHON) .venv/oldest
-	$(BIN)/uv pip install -q --python .venv/oldest --resolution lowest-direct -e '.[dev]'
-	.venv/oldest/bin/pytest -q
 
 outputs: export
 	$(TEST_NOTEBOOKS) --save

@@ -50,7 +50,7 @@ def _run_in(folder: Path) -> set[Path]:
     "The files of the run that `folder` holds, relative to it. A list cannot reach outside it, nor through a link."
     try:
         names = [Path(name) for name in json.loads((folder / _LIST).read_bytes())]
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         names = [Path(name) for name in _unlisted_run(folder)]
     return {name for name in names if not name.anchor and (folder / name).resolve() == folder / name}
 
@@ -116,7 +116,7 @@ class OutputFolder:
     def _refuse(self, problem: str, remedy: str = "pass another --out") -> OSError:
         return FileExistsError(f"The output folder {self.shown} {problem}: {remedy}.")
 
-    def _dismiss(self, watcher: "subprocess.Popen[bytes]") -> None:
+    def _dismiss(self, watcher: subprocess.Popen[bytes]) -> None:
         "Spare the wait for the second process, unless Ctrl-C has left it something to settle."
         if self._is_busy or not (self.scratch.exists() or (self.out / _LOCK).exists()):
             watcher.kill()

@@ -28,19 +28,6 @@ def chosen_images() -> list[str]:
     return (ROOT / "assets" / "caltech101.txt").read_text("utf-8").split()
 
 
-def _unpack(archive: tarfile.TarFile, folder: Path) -> None:
-    "Only ordinary files, and only into `folder`. `extractall` can promise that from Python 3.11.4 on."
-    for member in archive:
-        target = (folder / member.name).resolve()
-        if (
-            member.isfile()
-            and target.is_relative_to(folder.resolve())
-            and (data := archive.extractfile(member))
-        ):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(data.read())
-
-
 def download_caltech(folder: Path, url: str = URL, sha256: str = SHA256) -> None:
     "Create `folder`, with a subfolder for each class."
     try:
@@ -53,7 +40,7 @@ def download_caltech(folder: Path, url: str = URL, sha256: str = SHA256) -> None
                     fileobj=outer.open("caltech-101/101_ObjectCategories.tar.gz"), mode="r|gz"
                 ) as inner,
             ):
-                _unpack(inner, Path(scratch))
+                inner.extractall(scratch, filter="data")
             Path(scratch, "101_ObjectCategories").rename(folder)
     except (OSError, ValueError) as error:  # pooch reports a wrong checksum as a ValueError
         cause = (

@@ -26,9 +26,10 @@ from ..grids.neighbours import beside, purity, rarities_of, share_kept, unit_vec
 from ..grids.places import telling_words
 from ..tasks.laid_out import LaidOut
 from ..tasks.laying_out import N_GRID_WORDS, Space, lay_out
-from ..tasks.picture_words import PictureWords
+from ..tasks.picture_words import DINO_SIZE, PictureWords, learnt_bag
 from ..typing import Array
 from ..vision.arrays import to_colour
+from ..vision.dino import DinoFeatures
 
 OURS = "Mapper"
 VARIANTS = ["without a second opinion", "nor scaling for hubs", "an SVD's second opinion"]
@@ -171,8 +172,8 @@ def _narrow(matrix: Any) -> Any:
 # %% ../../nbs/reproduce/map_trials.ipynb #b79d4a96
 def picture_bags(pictures: list[Array], words: str, seed: int) -> tuple[Array, Array | None]:
     "The bags that a `Mapper` makes of some `pictures` of bytes, and for learnt words their class tokens."
-    counter = PictureWords(words, seed)
-    bags = counter.fit_transform(pictures)
     if words != "dino":
-        return bags, None
-    return bags, np.array([patches.whole for patches in counter.network_.describe(map(to_colour, pictures))])
+        return PictureWords(words, seed).fit_transform(pictures), None
+    described = DinoFeatures(size=DINO_SIZE).describe(map(to_colour, pictures))
+    bags, tokens = zip(*((learnt_bag(patches), patches.whole) for patches in described))
+    return np.array(bags), np.array(tokens)

@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
         "κ, the equivalent number of topics."
         return self.grid if self.method == "LDA" else (self.grid / self.window) ** 2
 
-    def having(self, **options: Any) -> "Candidate":
+    def having(self, **options: Any) -> Candidate:
         "The same, with more options."
         return self._replace(options=(*self.options, *options.items()))
 

@@ -44,7 +44,7 @@ class NormalInverseWishart(NamedTuple):
     dof: Any
     scale: Any
 
-    def for_channels(self, n_channels: int) -> "NormalInverseWishart":
+    def for_channels(self, n_channels: int) -> NormalInverseWishart:
         """The same prior, checked, with a vector for μ₀ and a matrix for Λ₀.
 
         Parameters

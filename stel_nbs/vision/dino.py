@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -148,7 +148,7 @@ class DinoFeatures(Describer, auto_wrap_output_keys=None):  # type: ignore[call-
         patch = network.config.patch_size
         rows, columns = (max(1, round(side / patch)) for side in size)
         stretched = (_stretch(picture, rows * patch, columns * patch) for picture in pictures)
-        while batch := list(islice(stretched, BATCH)):
+        for batch in batched(stretched, BATCH):
             yield from _run(network, np.stack(batch), rows, columns)
 
     def transform(self, images: Any) -> Any:

@@ -101,7 +101,7 @@ class Mixtures:
         self.theta = lane_zeros(bags.n_bags, bags.geometry.span)
         self.theta[:] = bags.geometry.real / bags.geometry.n_cells
 
-    def __copy__(self) -> "Mixtures":
+    def __copy__(self) -> Mixtures:
         "The same bags, with a θ of their own."
         twin = Mixtures(self.bags, self.alpha)
         twin.theta[:] = self.theta
