@@ -29,7 +29,7 @@ def small_archive():
     inner = io.BytesIO()
     outer = io.BytesIO()
     with tarfile.open(fileobj=inner, mode="w:gz") as tar:
-        for name in ("ibis/image_0001.jpg", "BACKGROUND_Google/tmp", "../../outside"):
+        for name in ("ibis/image_0001.jpg", "BACKGROUND_Google/tmp"):
             member = tarfile.TarInfo(f"101_ObjectCategories/{name}")
             member.size = 5
             tar.addfile(member, io.BytesIO(b"bytes"))

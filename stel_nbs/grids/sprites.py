@@ -40,7 +40,7 @@ class Track:
         self.counts = np.bincount(words[piece], minlength=n_words)
         self.centre = pixel_places(piece.shape)[piece].mean(axis=0)
         self.area = piece.sum()
-        self.velocity = np.zeros(2, np.float32)
+        self.velocity: Array = np.zeros(2, np.float32)
         self.t = t
 
     def add(self, piece: Array, words: Array, t: int) -> None:
@@ -80,7 +80,7 @@ def _settle(
             continue
         owner = int(areas.argmax())
         if is_placed[owner]:  # perhaps another sprite, come out from behind it
-            owner = votes[:, piece].sum(axis=1).argmax()
+            owner = int(votes[:, piece].sum(axis=1).argmax())
         sprites[piece] = owner
         if not is_placed[owner]:
             tracks[owner].add(piece, words, t)

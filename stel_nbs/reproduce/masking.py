@@ -26,7 +26,7 @@ from ..vision.arrays import resize
 def iou(mask: Array, truth: Array) -> float:
     "Intersection over union, in percent, with the `mask` brought to the size of the `truth`."
     mask = resize(mask.astype(np.float32), truth.shape) > 0.5
-    return 100 * (mask & truth).sum() / max(1, (mask | truth).sum())
+    return 100 * (mask & truth).sum() / max(1, int((mask | truth).sum()))
 
 # %% ../../nbs/reproduce/masking.ipynb #1bdb464c
 def _box(shape: Sequence[int], margin: float) -> Array:

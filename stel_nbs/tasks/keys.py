@@ -27,7 +27,7 @@ _BLACK = 12
 def _are_black(picture: Array, depth: int) -> bool:
     "Whether bars of this `depth` at the top and the bottom are black, but for a blurred edge, and subtitles in one."
     lit = sorted((rows[: max(1, depth * 3 // 4)] > _BLACK).mean() for rows in (picture, picture[::-1]))
-    return lit[0] == 0 and lit[1] < 0.25
+    return bool(lit[0] == 0 and lit[1] < 0.25)
 
 
 def _bar_depth(picture: Array, before: int | None) -> int:

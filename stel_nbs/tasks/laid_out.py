@@ -146,6 +146,6 @@ class LaidOut:
             members = np.flatnonzero(folds == fold)
             for items in np.array_split(members, 1 + len(members) * is_used.size // _BATCH):
                 theta = model.transform(self._modelled(bags[items])) * is_used
-                for item, shares in zip(items, shares_around(theta, self.grid)):
+                for item, shares in zip(items.tolist(), shares_around(theta, self.grid)):
                     found[item] = places_of(shares, positions[item], witnesses[item])
         return [found[item] for item in range(len(positions))]

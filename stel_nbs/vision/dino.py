@@ -74,7 +74,7 @@ def load_network(weights: str) -> Any:
         if Path(weights).is_dir():
             raise OSError(f"The weights in {weights} are damaged: copy them again.") from error
         raise OSError(
-            f"Cannot fetch the weights {weights}: check the name and connect to huggingface.co once, or give a folder with "
+            f"Cannot fetch the weights {weights} ({type(error.__cause__ or error).__name__}): check the name and connect to huggingface.co once, or give a folder with "
             f"the config.json and model.safetensors of {WEIGHTS} as --weights or DinoFeatures(weights)."
         ) from error
     if not network.config.model_type.startswith("dinov2") or report["missing_keys"]:
