@@ -118,7 +118,7 @@ class Mapper(TransformerMixin, Estimator):
     >>> mapper.positions_.shape
     (300, 2)
     >>> ((row, column),) = mapper.transform(["Honey from the hive"])
-    >>> "honey" in mapper.words_at(row, column)
+    >>> {"bees", "hive", "honey"} <= set(mapper.words_at(row, column, n=20))
     True
     """
 
