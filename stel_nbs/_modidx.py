@@ -97,6 +97,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'stel_nbs/book/results.py'),
                                        'stel_nbs.book.results._layer_headlines': ( 'book/results.html#_layer_headlines',
                                                                                    'stel_nbs/book/results.py'),
+                                       'stel_nbs.book.results._map_headlines': ( 'book/results.html#_map_headlines',
+                                                                                 'stel_nbs/book/results.py'),
                                        'stel_nbs.book.results._mask_headlines': ( 'book/results.html#_mask_headlines',
                                                                                   'stel_nbs/book/results.py'),
                                        'stel_nbs.book.results._published': ('book/results.html#_published', 'stel_nbs/book/results.py'),

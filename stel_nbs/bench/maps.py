@@ -69,8 +69,8 @@ _PACE = """async () => {
 }"""
 
 
-def _opening(out: Path) -> tuple[float, float]:
-    "The seconds in which the page in `out` opens in a new browser, and the milliseconds of a frame."
+def _opening(out: Path) -> tuple[float, float, float]:
+    "The seconds in which the page in `out` opens in a new browser, the milliseconds of a frame, and its script's megabytes."
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -81,19 +81,19 @@ def _opening(out: Path) -> tuple[float, float]:
                 "globalThis.L && document.querySelector('#items button') && painted.length"
             )
         )
-        return took, page.evaluate(_PACE)
+        return took, page.evaluate(_PACE), page.evaluate("performance.memory.usedJSHeapSize") / 1e6
 
 
 def _page_row(what: str, large: Path, small: Path) -> Iterator[Row]:
     if find_spec("playwright") and shutil.which("chromium"):
-        (ours, pace), (theirs, _) = map(_opening, (large, small))
+        (ours, pace, megabytes), (theirs, *_) = map(_opening, (large, small))
         yield Row(
             f"opening the page of {what}",
             "a small map's page",
             *rounded(ours, theirs),
-            "2,000 ms",
-            0,
-            f"{pace:.0f} ms a frame",
+            "",
+            math.ceil(megabytes),
+            f"{pace:.0f} ms a frame; the target is to open in 2,000 ms",
         )
 
 

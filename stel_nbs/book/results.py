@@ -169,6 +169,19 @@ def _layer_headlines() -> str:
     return markdown_table([("Mean IoU (%)", "Ten DAVIS videos", "Four held-out videos"), *table.itertuples()])
 
 
+def _map_headlines() -> str:
+    rows = {
+        "15-Scenes, dino": "15-Scenes, DINOv2",
+        "15-Scenes, auto": "15-Scenes, default words",
+        "Caltech101, auto": "Caltech101, default words",
+        "EgoCart, auto": "EgoCart, default words",
+        "BBC news, text": "BBC news",
+    }
+    methods = ["Mapper", "t-SNE", "t-SNE at its best", "counting grid alone"]
+    table = _published("grids_maps/purity.csv").set_index("collection, words").loc[list(rows), methods]
+    return markdown_table([("Purity (%)", *methods), *table.rename(index=rows).itertuples()])
+
+
 def _tally(papers: dict[str, list[Record]]) -> str:
     verdicts = [HELD, FAILED, UNCLEAR, UNTESTED]
     rows = []
@@ -220,6 +233,7 @@ def pages() -> dict[Path, str]:
         "tally": _tally(papers),
         "masks": _mask_headlines(),
         "layers": _layer_headlines(),
+        "maps": _map_headlines(),
     }.items():
         before, _, after = re.split(f"<!-- /?{name} -->", readme)
         readme = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"

@@ -84,16 +84,15 @@ def shares_around(theta: Array, grid: tuple[int, int]) -> Array:
 def places_of(shares: Array, own: Array, witnesses: Array) -> list[tuple[float, float, float]]:
     "One item's places (row, column, share): its `own` position, and then some of those of its `witnesses`."
     positions = np.vstack([own, witnesses])
-    cells = positions.astype(int)
-    found = shares[cells[:, 0], cells[:, 1]]
-    chosen = [0]
-    for at in np.argsort(-found, kind="stable")[: np.sum(found >= _LEAST_SHARE)]:
-        if np.abs(cells[chosen] - cells[at]).max(axis=1).min() >= _SQUARE:
-            chosen.append(at)
-    return [
-        (row, column, share)
-        for (row, column), share in zip(positions[chosen].tolist(), found[chosen].tolist())
-    ]
+    rows, columns = positions.astype(int).T
+    first, *others = zip(*positions.T.tolist(), shares[rows, columns].tolist())
+    places = [first]
+    for row, column, share in sorted(others, key=lambda place: -place[2]):
+        if share < _LEAST_SHARE:
+            break
+        if all(max(abs(int(row) - int(r)), abs(int(column) - int(c))) >= _SQUARE for r, c, _ in places):
+            places.append((row, column, share))
+    return places
 
 # %% ../../nbs/grids/places.ipynb #29406119
 def place_among(neighbours: Neighbours, positions: Array) -> Array:

@@ -139,9 +139,10 @@ class LaidOut:
         witnesses = [self.positions[items] for items in near.lists()]
         is_used = np.roll(self.cover.sum(axis=1).reshape(self.grid) > 0, (-1, -1), axis=(0, 1)).ravel()
         folds = _folds(bags)
+        own_folds = _folds(self.bags)
         found: dict[int, list[Place]] = {}
         for fold in np.unique(folds):
-            others = _folds(self.bags) != fold
+            others = own_folds != fold
             model = self._model(others if others.any() else slice(None))
             members = np.flatnonzero(folds == fold)
             for items in np.array_split(members, 1 + len(members) * is_used.size // _BATCH):
