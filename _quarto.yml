@@ -197,6 +197,7 @@ website:
             contents:
               - nbs/text/documents.ipynb
               - nbs/text/rows.ipynb
+              - nbs/text/headers.ipynb
               - nbs/text/tables.ipynb
               - nbs/text/loading.ipynb
               - nbs/text/words.ipynb

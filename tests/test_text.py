@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from stel_nbs import load_documents
 from stel_nbs.text.words import TextWords, words_in
 
-pytestmark = pytest.mark.filterwarnings("ignore:Some text is not in UTF-8")
+pytestmark = pytest.mark.filterwarnings("ignore:Some text is not in UTF-8", "ignore:Left out")
 HEADER = ["id", "town", "letter", "score"]
 ROWS = [
     ["A1", "Hull", "The ferry is late again, and the café was shut.", "3.5"],
@@ -77,7 +77,18 @@ LINES = [
     ("text", "texts"),
     [
         ("\n".join(LINES[::-1]), LINES[::-1]),
-        ("\n".join(LINES), LINES),
+        (
+            "Name,Team,Note\nAnn,,No\nBob,HR,Nothing\nCy,IT,It is late again",
+            ["No", "Nothing", "It is late again"],
+        ),
+        (
+            "Name,Note\nAnn,Very good\n,\nBob,Nothing\nCy,It is late again",
+            ["Very good", "Nothing", "It is late again"],
+        ),
+        ("Q1,Q2,Q3\n4,5,Too slow\n3,1,Nice staff", ["Too slow", "Nice staff"]),
+        ("id,text,\n1,Too slow,ok\n2,Nice staff,", ["Too slow", "Nice staff"]),
+        ("Feedback,\nName,Note\nAnn,Too slow\nBob,\nCy,NA\nDi,Nice staff", ["Too slow", "Nice staff"]),
+        ('"id"\t"text"\n"1"\t"Too \\"slow\\""\n""\t""\n"2"\t"Nice staff"', ['Too "slow"', "Nice staff"]),
         (
             "text\nDear sir, it is late\nDear madam, it is early",
             ["Dear sir, it is late", "Dear madam, it is early"],
@@ -112,6 +123,17 @@ def test_long_texts_full_of_commas_and_quotes(tmp_path, delimiter, rng):
         load_documents(saved(tmp_path, [("n", "note"), *enumerate(texts)], delimiter=delimiter)).texts
         == texts
     )
+
+
+def test_a_plain_file_has_a_text_on_each_line(tmp_path):
+    lines = ["Great service", '"We will not go, he said', "It cost 9,000 pounds, alas", 'and that was that."']
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    assert load_documents(tmp_path / "a.txt").texts == lines
+
+
+def test_a_title_is_listed(tmp_path):
+    found = load_documents(saved(tmp_path, [HEADER, *ROWS], above="Letters\n"))
+    assert found.skipped == {"line 1": "it is above the header"}
 
 
 def test_rows_without_text_are_listed(tmp_path):

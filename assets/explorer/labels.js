@@ -72,7 +72,7 @@ const labelsAt = memoised((scale) => {
     const width = widthAt(size)(text);
     for (const [across, down] of NUDGES) {
       const x = Math.max(width / 2, Math.min(at[1] * scale + across * size, nColumns * scale - width / 2));
-      const y = at[0] * scale + down * size;
+      const y = Math.max(size / 2, Math.min(at[0] * scale + down * size, nRows * scale - size / 2));
       if (taken.claim(x, y, width + 12, size + 8)) return [{ text, size, width, at: [y / scale, x / scale], about: best }];
     }
     return [];

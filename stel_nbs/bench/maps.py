@@ -125,7 +125,7 @@ def map_rows(inputs: Inputs) -> Iterator[Row]:
             yield from _page_row(what, scratch / "large-map", scratch / "usual-map")
         folder = photographs(inputs, scratch / "photographs", n_photographs)
         yield _command_row(
-            f"{n_photographs} photographs",
+            f"{n_photographs} crops of a few photographs",
             folder,
             "saving a copy of each, on one core",
             _COPIES_ALONE,

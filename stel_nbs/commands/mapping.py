@@ -181,4 +181,4 @@ def map_source(
         n_items = _run(mapper, pictures_in(collection), source, out, overwrite)
         what = "image" + "s" * (n_items > 1)
         report_skipped(collection)
-    print(f"{n_items} {what} on a {mapper.grid_[0]}×{mapper.grid_[1]} grid. Open {out / 'index.html'}")
+    print(f"{n_items} {what} on a grid of {mapper.grid_[0]}×{mapper.grid_[1]}. Open {out / 'index.html'}")

@@ -32,6 +32,7 @@ from .settings import read_like, settings_of, verdict_rule
 from .verdicts import UNCLEAR, UNTESTED, describe_range, interval_of, judge
 from ..writing import as_plain_cells
 
+_OPTIONAL = ("torch", "transformers", "openTSNE", "tomotopy")
 _LIBRARIES = (
     "numpy",
     "scipy",
@@ -76,7 +77,7 @@ class Experiment:
         versions = {"python": platform.python_version()} | {
             library: version(library) for library in _LIBRARIES
         }
-        versions |= {library: version(library) for library in ("torch", "transformers") if find_spec(library)}
+        versions |= {library: version(library) for library in _OPTIONAL if find_spec(library)}
         code = source_digest(model_sources())
         memory = joblib.Memory(self.out / ".cache" / joblib.hash((code, versions))[:12], verbose=0)
         self._stored = memory.cache(_remember, ignore=["result"])

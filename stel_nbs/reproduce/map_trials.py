@@ -23,9 +23,9 @@ from ..grids.forces import first_points, settle
 from ..grids.links import N_CANDIDATES, N_LINKS, links_of, trust_by_profile, without_hubs
 from ..grids.models.counting_grids import CountingGrid
 from ..grids.neighbours import beside, purity, rarities_of, share_kept, unit_vectors
-from ..grids.places import telling_words
+from ..grids.places import onto_grid, telling_words
 from ..tasks.laid_out import LaidOut
-from ..tasks.laying_out import N_GRID_WORDS, Space, lay_out
+from ..tasks.laying_out import N_GRID_WORDS, Space, lay_out, linked
 from ..tasks.picture_words import DINO_SIZE, PictureWords, learnt_bag
 from ..typing import Array
 from ..vision.arrays import to_colour
@@ -50,10 +50,10 @@ def tsne(vectors: Any, perplexity: float, seed: int, use_peers: bool) -> Array:
     return np.asarray(openTSNE.TSNE(initialization=start / 1000, **options).fit(distances))
 
 
-def _near_on_a_grid(bags: Any, side: int, seed: int) -> Array:
-    "Each bag's ten nearest on a counting grid alone, which wraps round."
-    model = CountingGrid(side, max(2, side // 6), max_iter=30, random_state=seed)
-    windows = model.fit_transform(bags[:, :N_GRID_WORDS]).argmax(axis=1)
+def _near_on_a_grid(vectors: Any, side: int, window: int, seed: int) -> Array:
+    "Each item's ten nearest on a counting grid alone, which wraps round."
+    model = CountingGrid(side, window, max_iter=30, random_state=seed)
+    windows = model.fit_transform(vectors[:, :N_GRID_WORDS]).argmax(axis=1)
     return beside(np.column_stack(np.divmod(windows, side)), torus=side)
 
 
@@ -64,8 +64,9 @@ def _variants(bags: Any, seed: int) -> dict[str, Array]:
     reduced = TruncatedSVD(20, random_state=seed).fit_transform(vectors)
     by_svd = trust_by_profile(normalize(reduced - reduced.mean(axis=0)), items)
     webs = links_of(items), links_of(candidates.items[:, :N_LINKS]), links_of(items, by_svd)
-    start = first_points(reduced, np.random.default_rng(seed))
-    return {name: settle(start, links, fast_forces) for name, links in zip(VARIANTS, webs)}
+    rng = np.random.default_rng(seed)
+    start = first_points(linked(vectors, rng, None)[1], rng)
+    return {name: onto_grid(settle(start, links, fast_forces))[0] for name, links in zip(VARIANTS, webs)}
 
 
 def map_scores(
@@ -74,6 +75,7 @@ def map_scores(
     "Purity and neighbours kept, in percent, by (method, setting). `tokens` are DINOv2's class tokens, if there are any."
     plain = unit_vectors(bags, rarities_of(bags))
     inputs = {"plain": plain} if sparse.issparse(bags) else {"plain": plain, "centred": Space(bags).vectors}
+    inputs["reduced"] = TruncatedSVD(min(50, plain.shape[0] - 1), random_state=seed).fit_transform(plain)
     maps = {(OURS, ""): lay_out(bags, None, seed, None)[0]}
     for name, vectors in inputs.items():
         maps |= {
@@ -83,7 +85,7 @@ def map_scores(
         maps["t-SNE on the class token", ""] = tsne(tokens, 30, seed, use_peers)
     maps |= {(name, ""): points for name, points in _variants(bags, seed).items()}
     nears = {method: beside(points) for method, points in maps.items()}
-    nears["counting grid alone", ""] = _near_on_a_grid(bags, side, seed)
+    nears |= {("counting grid alone", str(sizes)): _near_on_a_grid(plain, *sizes, seed) for sizes in grids}
     true = fast_nearest(plain, 10).items
     nears["true neighbours (no map)", ""] = true
     return {
@@ -92,7 +94,7 @@ def map_scores(
 
 
 def placing_scores(bags: Any, classes: Array, mapped: Array, seed: int) -> dict[str, float]:
-    "The share of the `mapped` items that go back exactly, and the purity around the others once they are placed."
+    "The purity of a map of the `mapped` items, and that around the others once they are placed on it."
     laid_out = LaidOut(bags[mapped], *lay_out(bags[mapped], None, seed, None))
     likest = fast_nearest(laid_out.space.vectors, 1, laid_out.space.of(bags[~mapped])).items[:, 0]
 
@@ -101,7 +103,6 @@ def placing_scores(bags: Any, classes: Array, mapped: Array, seed: int) -> dict[
         return 100 * float(np.mean(classes[mapped][near] == classes[~mapped, None]))
 
     return {
-        "own items put back": 100 * (laid_out.place(bags[mapped]) == laid_out.positions).all(axis=1).mean(),
         "own purity": 100 * purity(beside(laid_out.positions), classes[mapped]),
         "new items' purity": purity_at(laid_out.place(bags[~mapped])),
         "if put on the most similar item": purity_at(laid_out.positions[likest]),

@@ -14,7 +14,8 @@ from pathlib import Path
 import regex
 
 from .documents import Documents, read_text
-from .rows import USUAL, n_gaps, rows_of, split_header
+from .headers import USUAL, n_gaps, table_of
+from .rows import rows_of
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
 Columns = dict[str, list[str]]
@@ -28,10 +29,16 @@ def _named(heading: str, columns: Columns) -> str:
     raise ValueError(f"it has no column {heading!r}, only {', '.join(map(repr, columns))}")
 
 
+def _n_words(cells: list[str]) -> int:
+    "Roughly, from a sample. A label that is repeated counts once."
+    distinct = list(dict.fromkeys(cells))
+    step = len(distinct) // 500 + 1
+    return step * sum(map(n_gaps, distinct[::step]))
+
+
 def _wordiest(columns: Columns) -> str:
-    samples = {heading: set(cells[:: len(cells) // 500 + 1]) for heading, cells in columns.items()}
-    sizes = Counter({heading: sum(map(n_gaps, sample)) for heading, sample in samples.items()})
-    close = [heading for heading, size in sizes.most_common() if 2 * size >= max(sizes.values())]
+    sizes = Counter({heading: _n_words(cells) for heading, cells in columns.items()})
+    close = [heading for heading, size in sizes.most_common() if 4 * size >= max(sizes.values())]
     usual = [heading for heading in close if heading.casefold() in USUAL]
     if len(close) == 1:
         return close[0]
@@ -43,6 +50,7 @@ def _wordiest(columns: Columns) -> str:
 
 # %% ../../nbs/text/tables.ipynb #b3263879
 _NAMING = regex.compile(r"(.*[ _])?(id|name|title|headline|key|file|filename|path|url)", regex.IGNORECASE)
+_MISSING = {"NA", "#N/A", "NaN", "NULL"}  # as R, spreadsheets and databases write an empty cell
 _FRACTION = regex.compile(r"[-+]?\d*[.,]\d+")
 
 
@@ -66,7 +74,7 @@ def documents_in(
         columns[unique] = [row[number] if number < len(row) else "" for row in rows]
     text_column = _named(text_column, columns) if text_column else _wordiest(columns)
     name_column = name_column and _named(name_column, columns)
-    texts = columns.pop(text_column)
+    texts = ["" if text in _MISSING else text for text in columns.pop(text_column)]
     preferred = sorted(columns, key=lambda heading: not _NAMING.fullmatch(heading))
     found = (heading for heading in preferred if _could_name(list(compress(columns[heading], texts))))
     name_column = name_column or next(found, None)
@@ -76,19 +84,21 @@ def documents_in(
 
 
 def read_table(path: Path, text_column: str | None = None, name_column: str | None = None) -> Documents:
-    "The documents in a table. Rows without text are left out, and listed."
+    "The documents in a table. A title and rows without text are left out, and listed."
     try:
-        rows = rows_of(read_text(path), "," if path.suffix.lower() == ".csv" else "\t")
-        header, below = split_header(rows, text_column)
+        is_plain = path.suffix.lower() not in TABLE_SUFFIXES
+        title, header, below = table_of(rows_of(read_text(path), is_plain), text_column, is_plain)
         found = documents_in(header, [row.cells for row in below], text_column, name_column)
         if not any(found.texts):
             raise ValueError(f"its column {found.text_column!r} is empty")
     except ValueError as error:
         raise ValueError(f"Cannot read the table {path}: {error}.") from error
+    skipped = {f"line {row.line}": "it is above the header" for row in title}
+    skipped |= {f"line {row.line}": "it has no text" for row, text in zip(below, found.texts) if not text}
     return Documents(
         list(compress(found.names, found.texts)),
         list(filter(None, found.texts)),
         {heading: list(compress(cells, found.texts)) for heading, cells in found.columns.items()},
-        {f"line {row.line}": "it has no text" for row, text in zip(below, found.texts) if not text},
+        skipped,
         found.text_column,
     )
