@@ -179,7 +179,7 @@ def map_(
         str | None,
         Option(
             help="auto, the default: a text's words, or a picture's textures and hues. Or text, sift, colour; "
-            "or dino, which is far better on photographs and needs the extra 'learnt'."
+            "or dino, which is far better on varied photographs and needs the extra 'learnt'."
         ),
     ] = None,
     weights: Weights = None,

@@ -70,7 +70,7 @@ def _variants(bags: Any, seed: int) -> dict[str, Array]:
 
 
 def map_scores(
-    bags: Any, classes: Array, tokens: Array | None, perplexities: Any, side: int, seed: int, use_peers: bool
+    bags: Any, classes: Array, tokens: Array | None, perplexities: Any, grids: Any, seed: int, use_peers: bool
 ) -> dict[tuple[str, str], tuple[float, float]]:
     "Purity and neighbours kept, in percent, by (method, setting). `tokens` are DINOv2's class tokens, if there are any."
     plain = unit_vectors(bags, rarities_of(bags))

@@ -84,7 +84,7 @@ class Mapper(TransformerMixin, Estimator):
     ----------
     words : str or DinoFeatures
         "auto" is "text" for documents, and texture with hue for pictures. Pictures also take "sift", "colour",
-        or "dino", which is far better on photographs and needs the extra `learnt`.
+        or "dino", which is far better on varied photographs and needs the extra `learnt`.
     grid : int or (int, int), optional
         The map's rows and columns of cells, from 4 to 200. A place is 3 × 3 cells. By default there is about a cell
         for each item, up to about 2,300.

@@ -46,7 +46,7 @@ def _sign_of(top: str, cells: list[str]) -> int:
         return 3
     if len(set(cells)) <= len(cells) / 4:  # a few labels, which it is not one of
         return 2
-    if n_gaps(top) >= 3 and (top.endswith((".", "!", "。")) or n_gaps(top) > median(lengths) / 2):
+    if n_gaps(top) >= 3 or len(top) > 40 or top.endswith((".", "!", "。")):
         return -1
     return int(n_gaps(top) < 2 and median(lengths) >= 3)
 
