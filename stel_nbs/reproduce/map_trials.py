@@ -85,7 +85,8 @@ def map_scores(
         maps["t-SNE on the class token", ""] = tsne(tokens, 30, seed, use_peers)
     maps |= {(name, ""): points for name, points in _variants(bags, seed).items()}
     nears = {method: beside(points) for method, points in maps.items()}
-    nears |= {("counting grid alone", str(sizes)): _near_on_a_grid(plain, *sizes, seed) for sizes in grids}
+    for side, window in grids:
+        nears["counting grid alone", f"{side}, {window}"] = _near_on_a_grid(plain, side, window, seed)
     true = fast_nearest(plain, 10).items
     nears["true neighbours (no map)", ""] = true
     return {
