@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from ..fitted import Estimator
 from ..typing import Array
-from ..vision.arrays import resize, to_colour, to_lab
+from ..vision.arrays import Described, resize, to_colour, to_lab
 from ..vision.dino import DinoFeatures, Patches, check_signature, load_network, locate
 from ..vision.pooling import bags_of
 from ..vision.sift import DenseSift
@@ -47,18 +47,6 @@ _KINDS = {
     "colour": _Kind(_colours, 64, (4, 4)),
 }
 CHOICES = {"auto": ("texture", "hue"), "sift": ("texture",), "colour": ("colour",), "dino": ()}
-
-
-class _Described(Sequence[Array]):
-    def __init__(self, kind: _Kind, copies: Sequence[Array]):
-        self.kind = kind
-        self.copies = copies
-
-    def __len__(self) -> int:
-        return len(self.copies)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.kind.describe(self.copies[index])
 
 # %% ../../nbs/tasks/picture_words.ipynb #1acc216b
 def learnt_bag(patches: Patches) -> Array:
@@ -107,13 +95,13 @@ class PictureWords(Estimator):
         kind = _KINDS[name]
         seed = int(rng.integers(2**31))
         words = VisualWords(kind.n_words, n_descriptors=40_000, random_state=seed, n_jobs=self.n_jobs)
-        return words.fit(_Described(kind, sample))
+        return words.fit(Described(kind.describe, sample))
 
     def _count(self, copies: Sequence[Array]) -> Array:
         parts = []
         for name, words in self.vocabularies_.items():
             kind = _KINDS[name]
-            maps = words.set_params(n_jobs=self.n_jobs).word_maps(_Described(kind, copies))
+            maps = words.set_params(n_jobs=self.n_jobs).word_maps(Described(kind.describe, copies))
             parts += [bags_of(maps, kind.n_words, sections).toarray() for sections in (1, kind.sections)]
         return np.hstack(parts).astype(np.uint16)
 

@@ -103,9 +103,9 @@ def _header_at(rows: list[Row], width: int, named: str | None, is_plain: bool) -
     for at, row in enumerate(rows[:30]):
         if named and named.strip().casefold() in map(str.casefold, row.cells):
             return at, True
-    at = _length_of_title(rows, width)
     if is_plain and width == 1:
         return 0, rows[0].cells[0].casefold() in USUAL
+    at = _length_of_title(rows, width)
     return at, _unlikeness(rows[at:]) >= 0
 
 

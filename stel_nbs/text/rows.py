@@ -48,13 +48,15 @@ def _parse(text: str, separator: str, **dialect: Any) -> list[Row]:
 
 def _parse_tabs(text: str) -> list[Row]:
     "A table with tabs may use no quoting. Then two stray marks would make one cell of the rows between them."
-    lines = _parse(text, "\t", quoting=csv.QUOTE_NONE)
-    with suppress(ValueError):
+    try:
         rows = _parse(text, "\t")
-        are_whole = len({len(line.cells) for line in lines[1:]}) == 1
-        if not (are_whole and any("\t" in cell and "\n" in cell for row in rows for cell in row.cells)):
-            return rows
-    return lines
+    except ValueError:
+        return _parse(text, "\t", quoting=csv.QUOTE_NONE)
+    if not any("\t" in cell and "\n" in cell for row in rows for cell in row.cells):
+        return rows
+    lines = _parse(text, "\t", quoting=csv.QUOTE_NONE)
+    are_whole = len({len(line.cells) for line in lines[1:]}) == 1
+    return lines if are_whole else rows
 
 # %% ../../nbs/text/rows.ipynb #90b910bd
 _SAMPLE = 1_000_000  # characters
@@ -77,9 +79,8 @@ def _is_prose(sample: str, separator: str) -> bool:
         return False
     n_spaced = len(regex.findall(rf'{regex.escape(separator)}["”]? |(?<=\d),\d{{3}}\b', sample))
     cuts = [line.partition(separator)[2][:1] for line in sample.split("\n") if separator in line]
-    return n_spaced > 0.9 * sample.count(separator) and sum(
-        cut in ' "”' or cut.isdigit() for cut in cuts
-    ) > 0.9 * len(cuts)
+    n_spaced_cuts = sum(cut in ' "”' or cut.isdigit() for cut in cuts)
+    return n_spaced > 0.9 * sample.count(separator) and n_spaced_cuts > 0.9 * len(cuts)
 
 
 def rows_of(text: str, is_plain: bool = False) -> list[Row]:

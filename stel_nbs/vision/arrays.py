@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['holds_pixels', 'as_float', 'check_channels_last', 'as_picture', 'to_grey', 'to_colour', 'to_bytes', 'to_lab',
-           'resize', 'resize_labels', 'as_images']
+           'resize', 'resize_labels', 'as_images', 'Described']
 
 # %% ../../nbs/vision/arrays.ipynb #854c89e4
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any
 
@@ -158,3 +158,17 @@ def as_images(images: Any) -> Any:
     if len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) >= _LEAST_SIDE:
         raise ValueError(f"An array of shape {shape} is one colour image, not several: pass image[None].")
     return images
+
+
+class Described(Sequence[Array]):
+    "`describe` of each of the `images`, computed when it is asked for."
+
+    def __init__(self, describe: Callable[[Any], Array], images: Any):
+        self.describe = describe
+        self.images = images
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.describe(self.images[index])

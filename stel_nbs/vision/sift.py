@@ -18,7 +18,7 @@ from ..compiled.lanes import WIDTH, load, minimum, splat, store, total
 from ..fitted import Describer
 from ..limits import check_count, check_size, require_memory
 from ..typing import Array
-from .arrays import as_images, as_picture, resize, to_grey
+from .arrays import Described, as_images, as_picture, resize, to_grey
 
 
 @kernel
@@ -160,7 +160,7 @@ class DenseSift(Describer, auto_wrap_output_keys=None):  # type: ignore[call-arg
 
     def lazily(self, images: Any) -> Sequence[Array]:
         "Like `transform`, but each image is described when it is asked for."
-        return _Described(self, as_images(images))
+        return Described(self.describe, as_images(images))
 
     def transform(self, images: Any) -> Any:
         "Every image's descriptors, as a list. A pandas Series gives a Series, with the same index."
@@ -175,15 +175,3 @@ class DenseSift(Describer, auto_wrap_output_keys=None):  # type: ignore[call-arg
         with workers(self.n_jobs) as parallel_map:
             described = list(parallel_map(self.describe, images))
         return type(given)(described, given.index, object) if hasattr(given, "iloc") else described
-
-
-class _Described(Sequence[Array]):
-    def __init__(self, sift: DenseSift, images: Any):
-        self.sift = sift
-        self.images = images
-
-    def __len__(self) -> int:
-        return len(self.images)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.sift.describe(self.images[index])
