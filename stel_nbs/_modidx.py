@@ -220,6 +220,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'stel_nbs/compiled/kernels.py'),
                                            'stel_nbs.compiled.kernels.inline': ( 'compiled/kernels.html#inline',
                                                                                  'stel_nbs/compiled/kernels.py'),
+                                           'stel_nbs.compiled.kernels.interrupts_held': ( 'compiled/kernels.html#interrupts_held',
+                                                                                          'stel_nbs/compiled/kernels.py'),
                                            'stel_nbs.compiled.kernels.kernel': ( 'compiled/kernels.html#kernel',
                                                                                  'stel_nbs/compiled/kernels.py'),
                                            'stel_nbs.compiled.kernels.native_pools': ( 'compiled/kernels.html#native_pools',

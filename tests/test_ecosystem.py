@@ -129,6 +129,31 @@ def test_ctrl_c_stops_an_endless_fit(fit):
             process.kill()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("shape", [(4, 9, 9), (60, 100, 100)], ids=["whole sweeps", "strips"])
+def test_ctrl_c_while_a_generator_is_passed_to_a_kernel(shape):
+    script = f"""
+import ctypes, numpy, signal
+from stel_nbs import BayesianStelModel
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+images = numpy.random.default_rng(0).random({shape})
+model = BayesianStelModel(3, burn_in=1, n_samples=1).fit(images)
+cast = ctypes.cast  # which numba calls for each generator
+
+
+def interrupted_cast(pointer, kind):
+    if isinstance(pointer, ctypes._CFuncPtr):
+        signal.raise_signal(signal.SIGINT)
+    return cast(pointer, kind)
+
+
+ctypes.cast = interrupted_cast
+model.fit(images)
+"""
+    assert b"KeyboardInterrupt" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
+
+
 def test_importing_the_models_loads_no_plotting_or_notebook_tools():
     script = "import sys; from stel_nbs import StelClassifier, GridClassifier, load_images, save_model; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

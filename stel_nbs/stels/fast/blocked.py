@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ...compiled.elementary import exp2, fill_uniform
-from ...compiled.kernels import ParallelMap, inline, kernel
+from ...compiled.kernels import ParallelMap, inline, interrupts_held, kernel
 from ...compiled.lanes import WIDTH, Lanes, bits, load, scratch_lanes, splat, store, whole_vectors
 from .chain import Chain
 from .moments import move_pixel, whiten
@@ -154,9 +154,10 @@ class BlockedChain(Chain):
         keys = self.rng.bit_generator.random_raw(n_sweeps).view(np.int64)
         n_strips = 2 * min(self.n_images * self.n_pixels // (2 * _STRIP_WORK), self.n_pixels // 512)
         if n_strips == 0:
-            _whole_sweeps(
-                state, self.moments, self.n_pixels, self.dof_less_kappa, self.rng, keys, self.channels
-            )
+            with interrupts_held():
+                _whole_sweeps(
+                    state, self.moments, self.n_pixels, self.dof_less_kappa, self.rng, keys, self.channels
+                )
             return
         width = whole_vectors(-(-self.n_pixels // n_strips))
 
@@ -166,6 +167,7 @@ class BlockedChain(Chain):
             return change
 
         for key in keys:
-            palettes = _draw_palettes(self.moments, self.dof_less_kappa, self.rng, self.channels)
+            with interrupts_held():
+                palettes = _draw_palettes(self.moments, self.dof_less_kappa, self.rng, self.channels)
             starts = range(0, self.n_pixels, width)
             self.moments += sum(parallel_map(relabel, starts, [palettes] * len(starts), [key] * len(starts)))
