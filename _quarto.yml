@@ -145,6 +145,7 @@ website:
               - nbs/stels/fast/textbook.ipynb
               - nbs/stels/fast/palettes.ipynb
               - nbs/stels/fast/em.ipynb
+              - nbs/stels/fast/labels.ipynb
               - nbs/stels/fast/blocked.ipynb
               - nbs/stels/fast/collapsed.ipynb
               - nbs/stels/fast/merging.ipynb
@@ -235,6 +236,8 @@ website:
           - section: Compiling
             contents:
               - nbs/compiled/kernels.ipynb
+              - nbs/compiled/first_use.ipynb
+              - nbs/rehearsal.ipynb
               - nbs/compiled/lanes.ipynb
               - nbs/compiled/elementary.ipynb
           - section: Shared by all

@@ -6,7 +6,11 @@
 __all__ = []
 
 # %% ../nbs/public_names.ipynb #f1bd1543
+import time
+
 import lazy_loader
+
+_IMPORTED_AT = time.time()  # the experiments' cache distrusts files that change later
 
 _MODULES = {
     "vision.images": ["load_images"],

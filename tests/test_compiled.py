@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from stel_nbs.compiled.elementary import exp2, fill_uniform, log2, log2_1p
-from stel_nbs.compiled.kernels import kernel, native_pools, serial_blas
-from stel_nbs.compiled.lanes import WIDTH, lane_copy, load, running_total, store
+from stel_nbs.compiled.kernels import inline, kernel, native_pools, serial_blas
+from stel_nbs.compiled.lanes import WIDTH, lane_copy, load, store, where
 
 
 def applied(function, values):
@@ -39,8 +39,12 @@ def test_exp2_never_returns_a_denormal():
     assert applied(exp2, np.array([-np.inf, -1e30, -127])).min() > 1e-25
 
 
-def test_running_total():
-    assert np.array_equal(applied(running_total, np.arange(16)), np.arange(16).cumsum())
+def test_where():
+    @inline
+    def folded(x):
+        return where(x < 5, x, 0 - x)
+
+    assert np.array_equal(applied(folded, np.arange(16)), [*range(5), *range(-5, -16, -1)])
 
 
 def test_generator_is_splitmix64():

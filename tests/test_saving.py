@@ -156,7 +156,8 @@ def test_a_file_outlives_a_rename(monkeypatch):
     class Renamed(CountingGrid):
         pass
 
-    kind = tags.KINDS["counting-grid"]._replace(cls=Renamed, renamed={"pi": "cells_"})
+    monkeypatch.setattr(tags, "Renamed", Renamed, raising=False)
+    kind = tags.KINDS["counting-grid"]._replace(defined=".saving.tags:Renamed", renamed={"pi": "cells_"})
     expected = load_model(FORMAT_2 / "counting.npz").pi_
     monkeypatch.setitem(tags.KINDS, "counting-grid", kind)
     loaded = load_model(FORMAT_2 / "counting.npz")

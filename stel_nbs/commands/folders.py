@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ..saving.archive import load_model
 from ..typing import Array
 from ..vision.arrays import to_bytes
 from ..vision.finding import SUFFIXES
@@ -68,8 +69,6 @@ def model_in(path: Path) -> Any:
         raise FileNotFoundError(
             f"--model must be a file, such as the model.npz of an earlier run; got {path}."
         )
-    from stel_nbs.saving.archive import load_model  # which imports every model
-
     return load_model(path)
 
 

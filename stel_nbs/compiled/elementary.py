@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from .kernels import inline, kernel
-from .lanes import Lanes, exponent, maximum, nearest_whole, power_of_two
+from .lanes import WIDTH, Lanes, exponent, maximum, nearest_whole, times_power_of_two
 from ..typing import Array
 
 LN2 = math.log(2)
@@ -38,8 +38,7 @@ def _horner(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
 def exp2(x: Lanes) -> Lanes:
     "2^x for x in [−80, 127], to a relative error under 5e-7."
     x = maximum(x, -80)
-    whole = nearest_whole(x)
-    return _horner(_EXP2, x - whole) * power_of_two(whole)
+    return times_power_of_two(_horner(_EXP2, x - nearest_whole(x)), x)
 
 # %% ../../nbs/compiled/elementary.ipynb #2189288a
 _ROOT2 = math.sqrt(2)
@@ -50,7 +49,7 @@ _LOG2 = _coefficients(lambda f: np.log1p(f) / (f * LN2), 7, 1 / _ROOT2 - 1, _ROO
 def log2(x: Lanes) -> Lanes:
     "log₂ x for x in [1e-37, 1e37], to a relative error under 1e-6."
     whole = exponent(x * _ROOT2)
-    fraction = x * power_of_two(0 - whole) - 1
+    fraction = times_power_of_two(x, 0 - whole) - 1
     return _horner(_LOG2, fraction) * fraction + whole
 
 
@@ -58,14 +57,16 @@ def log2(x: Lanes) -> Lanes:
 def log2_1p(t: Lanes) -> Lanes:
     "log₂(1 + t) for t > −1, as precise as `log2` however small t is."
     whole = exponent(t * _ROOT2 + _ROOT2)
-    scale = power_of_two(0 - whole)
+    scale = times_power_of_two(1, 0 - whole)
     fraction = t * scale + (scale - 1)
     return _horner(_LOG2, fraction) * fraction + whole
 
 # %% ../../nbs/compiled/elementary.ipynb #eaf0271d
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+
+
 @inline
-def _splitmix64(key: np.uint64, position: int) -> np.uint64:
-    z = np.uint64(key) + np.uint64(position + 1) * np.uint64(0x9E3779B97F4A7C15)
+def _scrambled(z: np.uint64) -> np.uint64:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))
@@ -74,5 +75,7 @@ def _splitmix64(key: np.uint64, position: int) -> np.uint64:
 @kernel
 def fill_uniform(out: Array, key: np.uint64, first: int) -> None:
     "Numbers `first`, `first` + 1, … of the stream named `key`, uniform on (0, 1]."
+    counter = np.uint64(key) + np.uint64(first) * _STRIDE
     for i in range(len(out)):
-        out[i] = np.float32(np.int32(_splitmix64(key, first + i) >> np.uint64(40)) + 1) * np.float32(2.0**-24)
+        counter += _STRIDE
+        out[i] = np.float32(np.int32(_scrambled(counter) >> np.uint64(40)) + 1) * np.float32(2.0**-24)

@@ -22,6 +22,8 @@ import numba
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
+from .first_use import COMPILATIONS
+
 ParallelMap = Callable[..., Iterator[Any]]
 PACKAGE = Path(str(files("stel_nbs")))
 
@@ -39,9 +41,12 @@ def _kernel_digest(folder: Path) -> str:
     return source_digest({path for each in folders for path in each.glob("*.py")})
 
 
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+
+
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     "Compile `function`, to run without the interpreter's lock."
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"})
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
     if function.__module__.startswith("stel_nbs."):  # a notebook cell has no file to cache beside
         function.__qualname__ += "_" + _kernel_digest(Path(function.__code__.co_filename).parent)
         with suppress(RuntimeError):  # nowhere to write: compile in each process
@@ -51,8 +56,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
     "Compile a helper into the kernels that call it. It may not allocate, so it needs no reference counts."
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(function, error_model="numpy", fastmath={"contract"}, **options)
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
 
 # %% ../../nbs/compiled/kernels.ipynb #64cc9722
 @cache
@@ -100,7 +104,14 @@ def interrupts_held() -> Iterator[None]:
         yield  # no handler of Python's can run here
         return
     held = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+
+    def hold(number: int, frame: Any) -> None:
+        if COMPILATIONS.depth:  # which takes seconds, and is safe to stop
+            handler(number, frame)
+        else:
+            held.append(number)
+
+    handler: Any = signal.signal(signal.SIGINT, hold)
     try:
         yield
     finally:

@@ -19,7 +19,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from .migration import from_format_1
-from .tags import TAGS, Parts, put_together, take_apart
+from .tags import Parts, put_together, tag_of, take_apart
 from ..typing import Array
 from ..writing import replacing
 
@@ -29,8 +29,8 @@ _RANDOM = np.random.Generator | np.random.RandomState | np.random.BitGenerator |
 
 def _encode(value: Any, arrays: dict[str, Any], place: str) -> Any:
     "`value` as a tree for JSON. Its arrays are added to `arrays`; `place` names it in an error."
-    if type(value) in TAGS:
-        tag, parameters, fitted = take_apart(value)
+    if tag := tag_of(value):
+        _, parameters, fitted = take_apart(value, tag)
         owner = type(value).__name__
         return {
             "tag": tag,

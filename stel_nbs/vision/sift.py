@@ -28,6 +28,7 @@ def _cell_histograms(strength: Array, angle: Array, ys: Array, xs: Array, cell: 
     reach = math.ceil(cell)
     line = np.zeros(8 * width + 2 * WIDTH, np.float32)
     strips = np.zeros((len(ys), 8 * width + 2 * WIDTH), np.float32)
+    top = 0  # the first row of cells that still reaches this far down
     for y in range(height):
         line[:] = 0
         for x in range(width):
@@ -36,11 +37,17 @@ def _cell_histograms(strength: Array, angle: Array, ys: Array, xs: Array, cell: 
             upper_share = strength[y, x] * (position - np.float32(lower))
             line[np.uint64(8 * x + (lower & 7))] = strength[y, x] - upper_share
             line[np.uint64(8 * x + ((lower + 1) & 7))] = upper_share
-        for row in range(np.searchsorted(ys, y - reach + 1), np.searchsorted(ys, y + reach)):
+        while top < len(ys) and ys[top] <= y - reach:
+            top += 1
+        for row in range(top, len(ys)):
+            if ys[row] >= y + reach:
+                break
             weight = splat((1 - abs(y - ys[row]) / cell) / cell)
             for first in range(0, 8 * width, WIDTH):
                 store(strips, (row, first), load(strips, (row, first)) + weight * load(line, first))
-    tent = (1 - np.arange(reach) / cell).astype(np.float32) / np.float32(cell)
+    tent = np.zeros(reach, np.float32)
+    for offset in range(reach):
+        tent[offset] = np.float32(1 - offset / cell) / np.float32(cell)
     cells = np.empty((len(ys), len(xs) + 1, 8), np.float32)
     for row in range(len(ys)):
         for column in range(len(xs)):

@@ -102,7 +102,8 @@ def _infer(
     for t in range(len(theta)):
         starts, counts = take_bag(rows, t, all_starts, all_counts)
         for place in range(span):
-            state[:, place] = real[place] / n_cells
+            for row in range(len(state)):
+                state[row, place] = real[place] / n_cells
             places[0, place] = place
         table = whole_table
         n_places = span

@@ -119,10 +119,10 @@ def _box_means(
 
 
 @kernel
-def _scratch(boxes: Array, layout: tuple[int, ...]) -> tuple[Array, Array, Array]:
-    _, _, height, pitch = layout
+def _scratch(layout: tuple[int, ...]) -> tuple[Array, Array, Array]:
+    _, columns, height, pitch = layout
     flat = np.zeros((2, height * pitch + 3 * WIDTH), np.float32)
-    return flat[0], flat[1], np.zeros((height, pitch + 2 * boxes.max() + WIDTH), np.float32)
+    return flat[0], flat[1], np.zeros((height, pitch + 2 * columns + WIDTH), np.float32)
 
 
 @kernel
@@ -130,7 +130,7 @@ def fill_table(
     planes: Array, table: Array, boxes: Array, layout: tuple[int, ...], first_word: int, last_word: int
 ) -> None:
     "Write the box means of some words' `planes` into `table`."
-    source, means, line = _scratch(boxes, layout)
+    source, means, line = _scratch(layout)
     for z in range(first_word, last_word):
         for k in range(0, planes.shape[1], WIDTH):
             store(source, k, load(planes, (z, k)))
@@ -148,7 +148,7 @@ def spread_planes(
 ) -> None:
     "Add the transpose of `fill_table`, applied to `sums`, to the planes `out`."
     rows, columns, height, pitch = layout
-    folded, means, line = _scratch(boxes, layout)
+    folded, means, line = _scratch(layout)
     for z in range(first_word, last_word):
         for size in range(len(boxes)):
             if (height, pitch) == (rows, columns):

@@ -11,10 +11,11 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ...compiled.elementary import exp2, fill_uniform
+from ...compiled.elementary import fill_uniform
 from ...compiled.kernels import ParallelMap, inline, interrupts_held, kernel
-from ...compiled.lanes import WIDTH, Lanes, bits, load, scratch_lanes, splat, store, whole_vectors
+from ...compiled.lanes import WIDTH, bits, load, scratch_lanes, store, whole_vectors
 from .chain import Chain
+from .labels import draw_labels
 from .moments import move_pixel, whiten
 from .palettes import log_densities, set_colour
 from ...typing import Array
@@ -43,25 +44,6 @@ def _draw_palettes(
                 rows[d, 0] -= rng.standard_normal() / math.sqrt(kappa)
             set_colour(palettes[m, s], rows, log_determinant, n_channels)
     return palettes
-
-# %% ../../../nbs/stels/fast/blocked.ipynb #ee06320f
-@inline
-def _draw_labels(
-    weights: Array, peak: Lanes, counts: Array, first: int, gamma: Array, old: Lanes, uniform: Lanes
-) -> Lanes:
-    "Sixteen new labels; `weights` arrives as log₂ densities and leaves as running sums."
-    running = splat(0)
-    stel = splat(0)
-    for s in range(len(gamma)):
-        votes = load(counts, (s, first)) - (old == stel) + gamma[s]
-        running += votes * exp2(load(weights, (s, 0)) - peak)
-        store(weights, (s, 0), running)
-        stel += 1
-    point = uniform * running
-    new = splat(0)
-    for s in range(len(gamma) - 1):
-        new += load(weights, (s, 0)) < point
-    return new
 
 # %% ../../../nbs/stels/fast/blocked.ipynb #9330f4b4
 @inline
@@ -112,7 +94,7 @@ def _relabel(
         for first in range(start, stop, WIDTH):
             old = load(labels, (m, first))
             peak = log_densities(palette, image, first, weights, len(channels))
-            new = _draw_labels(weights, peak, counts, first, gamma, old, load(uniform, first - start))
+            new = draw_labels(weights, peak, counts, first, gamma, old, load(uniform, first - start))
             store(drawn, first - start, new)
         _apply_moves(moments[m], image, labels[m], counts, drawn, start, stop, len(channels))
     for s in range(len(gamma)):

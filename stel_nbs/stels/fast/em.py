@@ -136,7 +136,9 @@ def refit_image(
                 rows[0],
                 n_channels,
             )
-    n_pixels = (moments[:, 0, 0] - prior[0][0, 0]).sum()
+    n_pixels = 0.0
+    for s in range(n_stels):
+        n_pixels += moments[s, 0, 0] - prior[0][0, 0]
     return log_likelihood - n_pixels * n_channels / 2 * math.log(2 * math.pi), log_prior
 
 # %% ../../../nbs/stels/fast/em.ipynb #c5b677af

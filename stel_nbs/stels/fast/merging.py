@@ -42,7 +42,7 @@ def _merged_polya(
             gammas[pair, s] = gamma[source] + (s == kept[pair]) * gamma[absorbed[pair]]
             for j in range(n_images):
                 all_tails[pair, s, j] = joined[0, j] if s == kept[pair] else tails[source, j]
-        for s, value in enumerate(gamma_of_tails(all_tails[pair], gammas[pair], _GAMMA_STEPS)):
+        for s, value in enumerate(gamma_of_tails(all_tails[pair], gammas[pair], np.int64(_GAMMA_STEPS))):
             gammas[pair, s] = value
     return all_tails, gammas
 
