@@ -63,7 +63,7 @@ def show_image(axes: Any, image: Array, title: str = "", **options: Any) -> Any:
     scale = {"cmap": "gray", "vmin": 0, "vmax": 1} if image.ndim == 2 else {}
     axes.set_axis_off()
     if title:
-        axes.set_title(title, fontsize=9, parse_math=False)
+        axes.set_title(title, fontsize=9, parse_math=False, y=1)  # with y given, no ticks are measured
     return axes.imshow(
         image if image.ndim == 2 else image.clip(0, 1), interpolation="auto", **scale | options
     )

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -70,4 +72,15 @@ def test_blas_threads_come_back_after_overlapping_fits():
     first.__exit__(None, None, None)
     assert {pool["num_threads"] for pool in native_pools().select(user_api="blas").info()} <= {1}
     second.__exit__(None, None, None)
+    assert native_pools().info() == before
+
+
+def test_any_thread_can_hold_blas_after_another_has():
+    def threads_inside():
+        with serial_blas():
+            return {pool["num_threads"] for pool in native_pools().select(user_api="blas").info()}
+
+    before = native_pools().info()
+    with ThreadPoolExecutor(1) as pool:
+        assert threads_inside() | pool.submit(threads_inside).result() | threads_inside() <= {1}
     assert native_pools().info() == before

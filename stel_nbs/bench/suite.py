@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from .commands import layer_rows, segment_rows
 from .features import feature_rows
@@ -21,7 +22,6 @@ from .maps import map_rows
 from .samplers import sampler_rows
 from .timing import Inputs, Row
 from .topics import topic_rows
-from ..compiled.kernels import native_pools
 from ..limits import check_choice
 from ..writing import write_text
 
@@ -67,7 +67,7 @@ def run_suite(names: list[str], data: Path | None, out: Path | None, quick: bool
     rows = []
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    with native_pools().limit(limits=1):
+    with threadpool_limits(1):
         for name in names or GROUPS:
             for found in GROUPS[name](Inputs(data, quick)):
                 print(_describe(found), flush=True)

@@ -7,6 +7,8 @@ __all__ = ['app', 'Overwrite', 'Skip', 'Bits', 'Weights', 'Seed', 'Size', 'repro
            'main']
 
 # %% ../../nbs/commands/cli.ipynb #40b36d50
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -248,6 +250,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be valid text
     warnings.formatwarning = lambda message, *_, **__: f"stel: {message}\n"
+    gc.set_threshold(200_000)  # the libraries' objects are many, and never garbage
+    atexit.register(gc.freeze)  # nor need they be searched on the way out
     try:
         app()
     except (ValueError, OSError, MemoryError, ImportError) as error:

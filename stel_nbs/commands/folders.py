@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from PIL import Image
 
@@ -60,7 +61,11 @@ def save_picture(picture: Array, path: str | Path) -> None:
     >>> save_picture(np.eye(8), "pictures/diagonal.png")
     """
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(picture if picture.dtype == np.uint8 else to_bytes(picture)).save(path, compress_level=1)
+    levels = np.ascontiguousarray(picture if picture.dtype == np.uint8 else to_bytes(picture))
+    if Path(path).suffix == ".png":  # three times sooner than Pillow
+        Path(path).write_bytes(imagecodecs.png_encode(levels, level=1, filter=imagecodecs.PNG.FILTER.UP))
+    else:
+        Image.fromarray(levels).save(path)
 
 
 def model_in(path: Path) -> Any:

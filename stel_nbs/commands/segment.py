@@ -89,7 +89,7 @@ def _write(
     )
     with warnings.catch_warnings(action="ignore"):  # the font lacks some scripts, and draws boxes for them
         sheet = sheet_of(dict(tiles[number] for number in sorted(tiles)), n_stels, in_figure)
-        sheet.savefig(results / "sheet.png")
+        sheet.savefig(results / "sheet.png", pil_kwargs={"compress_level": 1})
     return empty
 
 

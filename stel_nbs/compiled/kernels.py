@@ -61,8 +61,8 @@ def inline[Function: Callable[..., Any]](function: Function) -> Function:
 # %% ../../nbs/compiled/kernels.ipynb #64cc9722
 @cache
 def native_pools() -> ThreadpoolController:
-    "The thread pools of BLAS and OpenMP."
-    import sklearn.cluster  # noqa: F401  (the controller only sees libraries that are already loaded)
+    "The thread pools of NumPy's BLAS and of SciPy's."
+    import scipy.linalg  # noqa: F401  (the controller only sees libraries that are already loaded)
 
     return ThreadpoolController()
 
@@ -71,16 +71,26 @@ _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
 
 
+def _let_go() -> None:
+    "threadpoolctl obeys only the thread that last set a limit, until that thread leaves one of its blocks."
+    with native_pools().limit():
+        pass
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     "Hold BLAS to one thread; safe to enter from several threads at once."
     with _blas_lock:
-        _blas_limits.append(native_pools().limit(limits=1, user_api="blas"))
+        _blas_limits.append(None if _blas_limits else native_pools().limit(limits=1, user_api="blas"))
+        if len(_blas_limits) == 1:
+            _let_go()
     try:
         yield
     finally:
         with _blas_lock:
-            _blas_limits.pop().restore_original_limits()
+            if first := _blas_limits.pop():
+                first.restore_original_limits()
+                _let_go()
 
 
 @contextmanager

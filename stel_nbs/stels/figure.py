@@ -87,12 +87,15 @@ class Figure(NamedTuple):
     facing: Array | None
     blend: Blend | None
 
-    def log_odds(self, look: Look, theta: Array) -> Array:
-        "Every term but the colours', for an image that sees the map as `theta`."
-        total = self.recipe.maps * logit(resize(theta, look.saliency.shape))
+    def own_odds(self, look: Look) -> Array:
+        "The term that an image's features give, in any pose."
         if self.blend:
-            return total + self.recipe.shared * (self.blend.share(look.features) - 0.5)
-        return total + self.recipe.hint * hint_of(look.saliency)
+            return self.recipe.shared * (self.blend.share(look.features) - 0.5)
+        return self.recipe.hint * hint_of(look.saliency)
+
+    def log_odds(self, own_odds: Array, theta: Array) -> Array:
+        "Every term but the colours', for an image that sees the map as `theta`."
+        return own_odds + self.recipe.maps * logit(resize(theta, own_odds.shape))
 
 
 def figure_map(masks: Array, poses: list[Pose]) -> Array:
@@ -158,15 +161,15 @@ def align(looks: list[Look], masks: Array, known: Alignment, are_shared: bool) -
 
 # %% ../../nbs/stels/figure.ipynb #ab37892d
 def learn_figure(
-    looks: list[Look], recipe: Recipe, each: Callable[..., Any] = map
+    looks: list[Look], recipe: Recipe, each: Callable[..., Any] = map, pixels_of: type[Pixels] = Pixels
 ) -> tuple[Figure, list[Array], list[Pose]]:
-    "The model, and each image's rough mask and pose. `each` may be a `map` that runs on threads."
-    pixels = list(each(lambda look: Pixels(look.picture, _SMALL), looks))
+    "The model, and each image's rough mask and pose. `each` may be a `map` on threads, and `pixels_of` compiled."
+    pixels = list(each(lambda look: pixels_of(look.picture, _SMALL), looks))
     log_odds = [_FIRST_WEIGHT * hint for hint in first_hints(looks, recipe)]
     alignment = Alignment(
         [Pose()] * len(looks), WIDE_VARIANCES if recipe.finds_poses else 1e-6 * WIDE_VARIANCES, 1
     )
-    for _ in range(recipe.n_rounds):
+    for round_ in range(recipe.n_rounds):
         masks = list(
             each(lambda own, odds: own.cut(odds, recipe.colours).astype(np.float32), pixels, log_odds)
         )
@@ -177,8 +180,9 @@ def learn_figure(
         shares = [resize(mask, look.saliency.shape) for mask, look in zip(masks, looks)]
         blend = learn_blend([look.features for look in looks], shares) if recipe.shared else None
         model = Figure(recipe, figure_map(small, poses), variances, trust, facing, blend)
-        views = [pose.view(model.theta[None], (MASK_SIZE, MASK_SIZE))[0] for pose in poses]
-        log_odds = [model.log_odds(*pair) for pair in zip(looks, views)]
+        if round_ + 1 < recipe.n_rounds:
+            views = [pose.view(model.theta[None], (MASK_SIZE, MASK_SIZE))[0] for pose in poses]
+            log_odds = list(map(model.log_odds, map(model.own_odds, looks), views))
     return model, shares, poses
 
 # %% ../../nbs/stels/figure.ipynb #fe14779f
@@ -204,12 +208,15 @@ class FigureFinder:
     def mask(self, look: Look, pixels: Pixels) -> Array:
         "The figure, at the size of `pixels`."
         recipe = self.model.recipe
+        own_odds = self.model.own_odds(look)
         theta = self.expected
         if recipe.maps:
-            small = Pixels(look.picture, _SMALL)
+            small = type(pixels)(look.picture, _SMALL)
             for _ in range(2):
-                scores = self.best_poses(look, small.cut(self.model.log_odds(look, theta), recipe.colours))
+                scores = self.best_poses(
+                    look, small.cut(self.model.log_odds(own_odds, theta), recipe.colours)
+                )
                 theta = max(scores, key=scores.__getitem__).view(
                     self.model.theta[None], (MASK_SIZE, MASK_SIZE)
                 )[0]
-        return pixels.cut(self.model.log_odds(look, theta), recipe.colours)
+        return pixels.cut(self.model.log_odds(own_odds, theta), recipe.colours)

@@ -6,8 +6,9 @@
 __all__ = ['Cut', 'Explained', 'Parts', 'worth_of_stels', 'learn_parts']
 
 # %% ../../nbs/stels/parts.ipynb #3e42d5c1
+from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import minimum_filter
@@ -67,16 +68,18 @@ def _maps(votes: list[Array]) -> Array:
     return np.concatenate([smooth_maps(side, blur, 0.01, floor=0.02) for side in votes])
 
 
-def _refit(votes: list[Array], images: list[Cut], are_shared: bool) -> tuple[Parts, list[Array]]:
+def _refit(
+    votes: list[Array], images: list[Cut], are_shared: bool, each: Callable[..., Any]
+) -> tuple[Parts, list[Array]]:
     "Two iterations of EM from each side's `votes`. Returns the model and its new votes."
     model = Parts(len(votes[0]), _maps(votes), None)
-    shares = [model.weigh(figure, pose) for _, figure, pose in images]
+    shares = [model.weigh(figure, pose) for _, figure, pose in images] if are_shared else []
     for _ in range(2):
         if are_shared:
             sums = np.array([np.tensordot(own, features) for own, (features, *_) in zip(shares, images)])
             sizes = np.array([own.sum(axis=(1, 2)) for own in shares])
             model = model._replace(means=palette_means(sums, sizes, kappa=np.inf)[0])
-        shares = [model.explain(*image).shares for image in images]
+        shares = [found.shares for found in each(model.explain, *zip(*images))]
         laid = reduce(np.add, (pose.lay(own, votes[0].shape[1:]) for own, (*_, pose) in zip(shares, images)))
         votes = np.split(laid, [model.n_figure])[: len(votes)]
         model = model._replace(theta=_maps(votes))
@@ -111,13 +114,14 @@ def learn_parts(
     are_shared: bool,
     n_stels: int | None,
     rng: np.random.Generator,
+    each: Callable[..., Any] = map,
 ) -> Parts:
     "From each image's `features` (H, W, D), its shares (H, W) of the figure and its pose. There may be no ground."
     canvas = tuple(2 * length for length in figures[0].shape)
     sides = [figures] if np.min(figures) == 1 else [figures, [1 - each for each in figures]]
     votes = first_votes([lay_side(features, own, poses) for own in sides], canvas, n_stels, are_shared, rng)
     images = list(zip(features, figures, poses))
-    model, votes = _refit(votes, images, are_shared)
+    model, votes = _refit(votes, images, are_shared, each)
     while n_stels is None:
         worths = worth_of_stels(model, images)
         spare = [side for side, own in enumerate(worths) if len(own) > 1 and own.min() < 0.03]
@@ -125,6 +129,6 @@ def learn_parts(
             break
         for side in spare:
             votes[side] = np.delete(votes[side], worths[side].argmin(), axis=0)
-        model, votes = _refit(votes, images, are_shared)
+        model, votes = _refit(votes, images, are_shared, each)
     by_mass = [own[np.argsort(-own.sum(axis=(1, 2)), kind="stable")] for own in votes]
-    return _refit(by_mass, images, are_shared)[0]
+    return _refit(by_mass, images, are_shared, each)[0]

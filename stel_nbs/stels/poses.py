@@ -61,9 +61,10 @@ POSES = np.array(list(product((0, 1), _SCALES, _SHIFTS, _SHIFTS)))
 
 def mean_pose(scores: Array) -> Pose:
     "From the log `scores` of `POSES`: the best pose's mirror, and the posterior's mean given that."
-    mirrored = POSES[scores.argmax(), 0]
-    is_kept = POSES[:, 0] == mirrored
-    return Pose(bool(mirrored), *(softmax(scores[is_kept]) @ POSES[is_kept, 1:]).tolist())
+    mirrored = int(POSES[scores.argmax(), 0])
+    own = scores.reshape(2, -1)[mirrored]
+    weights = np.exp(np.maximum(own - own.max(), -50))
+    return Pose(bool(mirrored), *(weights @ POSES[: len(own)] / weights.sum())[1:].tolist())
 
 
 class PoseTable:

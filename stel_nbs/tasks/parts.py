@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ..stels.edges import Pixels, Smoother, enlarge_mask
+from ..stels.edges import enlarge_mask
+from ..stels.fast.edges import FastPixels, FastSmoother
 from ..stels.figure import Figure, FigureFinder, Look, Recipe, hint_of, learn_figure
 from ..stels.layout import lined_up_poses
 from ..stels.parts import Parts, learn_parts
@@ -60,10 +61,10 @@ def learn_stels(
     features = [np.ascontiguousarray(look.features[..., :_PART_DIRECTIONS]) for look in looks]
     if not recipe.shared and (poses := lined_up_poses(features, rng)):
         whole = [np.ones_like(look.saliency) for look in looks]
-        parts = learn_parts(features, whole, poses, False, n_stels, rng)
+        parts = learn_parts(features, whole, poses, False, n_stels, rng, each)
         return Stels(None, parts, _salient_stels(parts, looks, poses))
-    figure, shares, poses = learn_figure(looks, recipe, each)
-    parts = learn_parts(features, shares, poses, bool(recipe.shared), n_stels, rng)
+    figure, shares, poses = learn_figure(looks, recipe, each, FastPixels)
+    parts = learn_parts(features, shares, poses, bool(recipe.shared), n_stels, rng, each)
     return Stels(figure, parts, list(range(parts.n_figure)))
 
 # %% ../../nbs/tasks/parts.ipynb #3868ff6e
@@ -79,7 +80,7 @@ def best_stels(shares: Sequence[Array] | Array, shape: tuple[int, ...]) -> Array
     best = np.zeros(shape, np.uint8)
     for stel, share in enumerate(shares):
         enlarged = resize((255 * share).astype(np.uint8), shape)
-        np.putmask(labels, enlarged > best, stel)
+        np.maximum(labels, (enlarged > best) * np.uint8(stel), out=labels)
         np.maximum(best, enlarged, out=best)
     return labels
 
@@ -94,8 +95,8 @@ class Labeller:
 
     def __call__(self, look: Look, picture: Array) -> tuple[Array, Pose]:
         "The stel of each pixel of the RGB `picture` of bytes that `look` was made from, and its pose."
-        size = int(np.clip(look.picture[..., 0].size ** 0.5, 96, _EDGE_SIDE))
-        pixels = Pixels(look.picture, size)
+        size = np.clip(look.picture[..., 0].size ** 0.5, 96, _EDGE_SIDE)
+        pixels = FastPixels(look.picture, size)
         mask = self.finder.mask(look, pixels) if self.finder else np.ones(pixels.shape, bool)
         poses = self.finder.best_poses(look, mask) if self.finder else {Pose(): 0, Pose(mirrored=True): 0}
         figure = resize(mask.astype(np.float32), look.saliency.shape)
@@ -107,13 +108,13 @@ class Labeller:
             return poses[pose] + self.trust * found[pose].log_likelihood - _MIRROR_COST * pose.mirrored
 
         pose = max(poses, key=score)
-        smooth = Smoother(pixels.lab, _PART_REACH)
+        smooth = FastSmoother(pixels.lab, _PART_REACH)
         shares = np.array([smooth(resize(share, pixels.shape)) for share in found[pose].shares]) + 1e-9
         of_figure, of_ground = np.split(shares, [self.parts.n_figure])
         labels = best_stels(of_figure / of_figure.sum(axis=0), picture.shape[:2])
         if self.finder:
             outside = len(of_figure) + best_stels(of_ground / of_ground.sum(axis=0), picture.shape[:2])
-            labels = np.where(enlarge_mask(mask, picture), labels, outside)
+            labels = cv2.copyTo(labels, enlarge_mask(mask, picture).view(np.uint8), outside)
         return labels, pose
 
 # %% ../../nbs/tasks/parts.ipynb #bc737e0c

@@ -8,6 +8,7 @@ __all__ = ['MOST_LEARNT', 'MOST_STELS', 'Segmenter']
 # %% ../../nbs/tasks/segmenter.ipynb #0c149a2d
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from ..compiled.kernels import workers
+from ..compiled.kernels import serial_blas, workers
 from ..fitted import Estimator
 from ..limits import check_choice, check_count, check_size, require_memory
 from ..stels.figure import FOR_COLOURS, FOR_LEARNT, Look
@@ -31,6 +32,7 @@ from stel_nbs.tasks.looks import (
 )
 from .parts import Labeller, Segmentation, Stels, check_figure, learn_stels, mask_of
 from .reading import Named, sample_at_random, typical_size
+from .streams import few_at_a_time
 from ..typing import Array
 from ..vision.arrays import to_bytes, to_colour, to_grey
 from ..vision.dino import BATCH, DinoFeatures, check_signature, load_network, locate
@@ -61,7 +63,7 @@ def _longest(size: int | tuple[int, int]) -> int:
 
 
 class _Seen(dict[bytes, Any]):
-    "The training images' features, kept to spare the network. A copy of the model does without them."
+    "The training images' features, kept so as to be found only once. A copy of the model does without them."
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Seen, ()
@@ -228,19 +230,18 @@ class Segmenter(Estimator):
             projection_=projection,
             size_=size,
             grey_=bool(self.grey),
-            _seen_=_Seen({fingerprint(look.picture): look[1:] for look in looks}) if network else None,
+            _seen_=_Seen({fingerprint(look.picture): look[1:] for look in looks}),
         )
 
     def _looks(self, pictures: list[Array]) -> list[Look]:
         copies = [working_copy(picture, _longest(self.size_), self.grey_) for picture in pictures]
-        if not hasattr(self, "network_"):
-            return colour_looks(copies, self.size_)
         seen = [getattr(self, "_seen_", {}).get(fingerprint(copy)) for copy in copies]
-        described = self.network_.describe(copy for copy, known in zip(copies, seen) if known is None)
-        return [
-            learnt_look(copy, next(described), self.projection_) if known is None else Look(copy, *known)
-            for copy, known in zip(copies, seen)
-        ]
+        new = [copy for copy, known in zip(copies, seen) if known is None]
+        if hasattr(self, "network_"):
+            found = map(partial(learnt_look, projection=self.projection_), new, self.network_.describe(new))
+        else:
+            found = iter(colour_looks(new, self.size_) if new else [])
+        return [next(found) if known is None else Look(copy, *known) for copy, known in zip(copies, seen)]
 
     def _check_weights(self) -> None:
         "Load the network, if there is one, and insist that it is the one that was learnt with."
@@ -259,15 +260,16 @@ class Segmenter(Estimator):
         labeller = Labeller(self.model_)
 
         def label(name: str, picture: Array, look: Look) -> Segmentation:
-            labels, pose = labeller(look, to_colour(to_grey(picture)) if self.grey_ else picture)
+            with serial_blas():
+                labels, pose = labeller(look, to_colour(to_grey(picture)) if self.grey_ else picture)
             return Segmentation(name, picture, labels, mask_of(labels, in_figure), pose)
 
-        for batch in _batches(each_picture(images)):
-            names, pictures = zip(*batch)
-            looks = self._looks(list(pictures))
-            with workers(self.n_jobs) as parallel_map:
-                found = list(parallel_map(label, names, pictures, looks))
-            yield from found
+        def jobs() -> Iterator[tuple[str, Array, Look]]:
+            for batch in _batches(each_picture(images)):
+                names, pictures = zip(*batch)
+                yield from zip(names, pictures, self._looks(list(pictures)))
+
+        yield from few_at_a_time(label, jobs(), self.n_jobs)
 
     def _collect(self, images: Any, field: str) -> Any:
         progress = tqdm(self.segment(images), "labelling", unit=" images", disable=not self.verbose)

@@ -38,11 +38,12 @@ def as_float(values: Any, are_pixels: bool = True) -> Array:
         )
     if are_pixels and values.dtype.kind in "ui":
         white = 65535 if values.dtype.kind == "u" and values.itemsize == 2 else 255
-        if values.size and not 0 <= values.min() <= values.max() <= white:
+        may_stray = values.dtype not in (np.uint8, np.uint16)
+        if may_stray and values.size and not 0 <= values.min() <= values.max() <= white:
             raise ValueError(
                 f"images of type {values.dtype} must lie in 0–255; convert other ranges to floats."
             )
-        return values.astype(np.float32) / np.float32(white)
+        return np.divide(values, np.float32(white), dtype=np.float32)
     values = values.astype(np.float32, copy=False)
     if not np.isfinite(values).all():
         raise ValueError("images hold NaN or infinite values.")
@@ -132,8 +133,11 @@ def resize(picture: Array, size: Sequence[int]) -> Array:
         groups = np.split(picture, range(4, picture.shape[2], 4), axis=2)
         return np.dstack([resize(group, size) for group in groups])
     smaller = min(columns, picture.shape[1]), min(rows, picture.shape[0])
-    shrunk = cv2.resize(picture, smaller, interpolation=cv2.INTER_AREA)
-    resized = cv2.resize(shrunk, (columns, rows), interpolation=cv2.INTER_LINEAR)
+    resized = picture
+    if smaller != picture.shape[1::-1]:
+        resized = cv2.resize(resized, smaller, interpolation=cv2.INTER_AREA)
+    if smaller != (columns, rows) or resized is picture:
+        resized = cv2.resize(resized, (columns, rows), interpolation=cv2.INTER_LINEAR)
     return resized.reshape(rows, columns, *picture.shape[2:])
 
 

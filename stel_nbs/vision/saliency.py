@@ -6,6 +6,7 @@
 __all__ = ['barrier', 'border_contrast', 'border_of', 'colour_saliency']
 
 # %% ../../nbs/vision/saliency.ipynb #442f19e2
+import cv2
 import numpy as np
 
 from ..typing import Array
@@ -13,29 +14,33 @@ from ..typing import Array
 # %% ../../nbs/vision/saliency.ipynb #ded12ea7
 def barrier(values: Array, margin: int = 2, n_passes: int = 3) -> Array:
     "For `values` (H, W, …), the least range that a path from the `margin` to each pixel must span."
-    highest = values.copy()
-    lowest = values.copy()
+    levels = values.reshape(*values.shape[:2], -1)
+    highest = levels.copy()
+    lowest = levels.copy()
     highest[margin:-margin, margin:-margin] = np.inf
     for turns in n_passes * (0, 2, 1, 3):
-        level, high, low = (np.rot90(each, turns) for each in (values, highest, lowest))
+        level, high, low = (np.rot90(each, turns) for each in (levels, highest, lowest))
+        if turns > 1:  # the order within a row does not matter, and OpenCV wants it forwards
+            level, high, low = (each[:, ::-1] for each in (level, high, low))
         for row in range(1, len(level)):
             new_high = np.maximum(high[row - 1], level[row])
             new_low = np.minimum(low[row - 1], level[row])
-            is_easier = new_high - new_low < high[row] - low[row]
-            high[row] = np.where(is_easier, new_high, high[row])
-            low[row] = np.where(is_easier, new_low, low[row])
-    return highest - lowest
+            is_easier = (new_high - new_low < high[row] - low[row]).view(np.uint8)
+            cv2.copyTo(new_high, is_easier, high[row])
+            cv2.copyTo(new_low, is_easier, low[row])
+    return (highest - lowest).reshape(values.shape)
 
 # %% ../../nbs/vision/saliency.ipynb #f03b251c
 def border_contrast(lab: Array) -> Array:
     "How unlike the colours along the borders each pixel of `lab` (H, W, 3) is."
     width = max(1, min(lab.shape[:2]) // 12)
+    channels = np.ascontiguousarray(lab.reshape(-1, 3).T)
     distances = []
     for strip in (lab[:width], lab[-width:], lab[:, :width], lab[:, -width:]):
-        colours = strip.reshape(-1, 3)
-        whitening = np.linalg.cholesky(np.linalg.inv(np.cov(colours.T) + 4 * np.eye(3)))
-        whitened = (lab - colours.mean(axis=0)) @ whitening.astype(np.float32)
-        distance = np.sqrt(np.einsum("ijc,ijc->ij", whitened, whitened))
+        colours = strip.reshape(-1, 3).T.copy()
+        whitening = np.linalg.cholesky(np.linalg.inv(np.cov(colours) + 4 * np.eye(3)))
+        whitened = whitening.T.astype(np.float32) @ (channels - colours.mean(axis=1, keepdims=True))
+        distance = np.sqrt((whitened**2).sum(axis=0)).reshape(lab.shape[:2])
         distances.append(distance / (distance.max() + 1))
     return np.sum(distances, axis=0) - np.max(distances, axis=0)
 

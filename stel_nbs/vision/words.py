@@ -16,8 +16,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
-from ..compiled.kernels import native_pools, workers
+from ..compiled.kernels import workers
 from ..fitted import Estimator
 from ..limits import check_count, check_size
 from ..typing import Array
@@ -157,7 +158,7 @@ def _cluster(sample: Array, n_words: int, rng: np.random.Generator) -> Array:
     seeds, _ = kmeans_plusplus(candidates, n_words, n_local_trials=1, random_state=rng.integers(2**31))
     # One thread, because k-means' rounding depends on their number. Flat images repeat words, harmlessly.
     with (
-        native_pools().select(user_api="openmp").limit(limits=1),
+        threadpool_limits(1, user_api="openmp"),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         return KMeans(n_words, init=seeds, max_iter=10).fit(sample).cluster_centers_

@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 
 from .estimator import StelEstimator
 from .inputs import as_stack
-from ...style import COLOURS, gallery, new_figure, show_image
+from ...style import COLOURS, NotebookFigure, gallery, new_figure, show_image
 from ...typing import Array
 
 
@@ -83,17 +83,19 @@ def plot_segments(
     rows = -(-len(overlays) // columns)
     aspect = np.clip(np.median([each.shape[0] / each.shape[1] for each in overlays]), 0.3, 1.5)
     in_a_line = max(3, columns)
-    height = (aspect * tile + 0.25) * rows + 0.3 * -(-len(legend) // in_a_line)
-    figure, axes = new_figure(rows, columns, (max(4.5, tile * columns), height), squeeze=False)
-    figure.set_layout_engine(
-        "constrained", h_pad=0.1 if titles else 0.04
-    )  # or tall images push their titles off
-    for index, panel in enumerate(axes.flat):
-        panel.set_axis_off()
-        if index < len(overlays):
-            show_image(panel, overlays[index], titles[index] if titles else "")
+    below = 0.3 * -(-len(legend) // in_a_line)
+    row_height = aspect * tile + (0.3 if titles else 0.1)
+    width = max(4.5, tile * columns)
+    height = row_height * rows + below
+    # Placed by hand, since a layout engine would draw everything twice.
+    figure = NotebookFigure((width, height))
+    for index, picture in enumerate(overlays):
+        row, column = divmod(index, columns)
+        bottom = height - (row + 1) * row_height + 0.05
+        box = (column + 0.02) / columns, bottom / height, 0.96 / columns, aspect * tile / height
+        show_image(figure.add_axes(box), picture, titles[index] if titles else "")
     keys = [Patch(color=tuple(colour), label=name) for name, colour in legend.items()]
-    figure.legend(handles=keys, loc="outside lower center", ncols=in_a_line, frameon=False)
+    figure.legend(handles=keys, loc="lower center", ncols=in_a_line, frameon=False, borderaxespad=0)
     return figure
 
 
