@@ -149,6 +149,7 @@ website:
               - nbs/stels/fast/blocked.ipynb
               - nbs/stels/fast/collapsed.ipynb
               - nbs/stels/fast/merging.ipynb
+              - nbs/stels/fast/descriptors.ipynb
               - nbs/stels/fast/edges.ipynb
           - section: Stel estimators
             contents:

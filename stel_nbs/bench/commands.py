@@ -125,9 +125,8 @@ _CONTROL = """
 import sys, pathlib, numpy
 from stel_nbs.commands.folders import save_picture
 from stel_nbs.reproduce.flow_control import flow_control
-from stel_nbs.vision.arrays import to_bytes
 from stel_nbs.vision.images import each_picture
-pictures = (to_bytes(picture) for _, picture in each_picture(sys.argv[1]))
+pictures = (picture for _, picture in each_picture(sys.argv[1]))
 for number, mask in enumerate(flow_control(pictures, n_jobs=-1)):
     save_picture(mask * numpy.uint8(255), pathlib.Path(sys.argv[2], f"{number}.png"))
 """

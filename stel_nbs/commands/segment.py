@@ -28,7 +28,7 @@ from ..tasks.segmenter import Segmenter
 from ..tasks.streams import few_at_a_time
 from ..typing import Array
 from ..vision.dino import DinoFeatures, locate
-from ..vision.images import Collection
+from ..vision.images import Collection, each_picture
 
 _KINDS = ("masks", "labels", "overlays", "cutouts")
 
@@ -109,7 +109,7 @@ def segment_folder(
     with OutputFolder(out, overwrite, collection.path, collection.files) as folder:
         folder.reserve(["stels.png", "sheet.png", "model.npz"])
         if is_fitted:
-            names = [name for name, _ in tqdm(collection.read(needed=1), "reading", unit=" images")]
+            names = [name for name, _ in tqdm(each_picture(collection, needed=1), "reading", unit=" images")]
         else:
             names, sample = model.survey(collection)
         stems = stems_of(names)

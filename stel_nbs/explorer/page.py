@@ -8,10 +8,10 @@ __all__ = ['N_WORDS', 'N_SIMILAR', 'Contents', 'folders_of', 'page_of']
 # %% ../../nbs/explorer/page.ipynb #94101860
 import json
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,9 @@ class Contents:
 
 def folders_of(names: Sequence[str]) -> dict[str, list[str]]:
     "Columns for the items' top folders, and for their whole folders if those tell more."
-    folders = [name.rpartition("/")[0] for name in names]
-    shared = len(os.path.commonprefix([f"{folder}/" for folder in folders]).rpartition("/")[0])
-    below = [folder[shared:].strip("/") for folder in folders]
+    paths = [name.split("/")[:-1] for name in names]
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*paths))))
+    below = ["/".join(path[shared:]).strip("/") for path in paths]
     tops = [folder.partition("/")[0] for folder in below]
     columns = {"folder": tops} if any(tops) else {}
     return columns | ({"subfolder": below} if below != tops else {})

@@ -18,7 +18,8 @@ from sklearn.metrics import confusion_matrix
 from ..grids.models.epitome import LayeredEpitome
 from .flow_control import flow_hint, flows_around
 from .masking import iou
-from ..stels.edges import Pixels, enlarge_mask
+from ..stels.edges import enlarge_mask
+from ..stels.fast.edges import FastPixels
 from ..tasks.keys import key_frames
 from ..tasks.layered_frame import labels_of
 from ..tasks.layering import RECIPE
@@ -66,7 +67,7 @@ def video_scores(
         "our coherent hint, with palettes": [each.log_odds for each in solved(start)],
     }
     for t, (picture, truth) in enumerate(zip(pictures, truths)):
-        pixels = Pixels(picture, 320)
+        pixels = FastPixels(picture, 320)
         for (name, hint), bias, cut in product(hints.items(), biases, cuts):
             mask = enlarge_mask(pixels.cut(hint[t] + bias, *cut), picture)
             scores.setdefault((name, f"bias {bias}, weight and rounds {cut}"), []).append(iou(mask, truth))

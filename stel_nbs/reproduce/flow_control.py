@@ -12,7 +12,8 @@ from itertools import chain, pairwise, tee
 import cv2
 import numpy as np
 
-from ..stels.edges import Pixels, enlarge_mask
+from ..stels.edges import enlarge_mask
+from ..stels.fast.edges import FastPixels
 from ..tasks.keys import motion_copy
 from ..tasks.streams import few_at_a_time
 from ..typing import Array
@@ -39,7 +40,7 @@ def flow_control(pictures: Iterable[Array], n_jobs: int | None = None) -> Iterat
     "The mask of each of the RGB `pictures` of bytes, from its flows and its own two palettes."
 
     def mask(picture: Array, flows: list[Flow]) -> Array:
-        return enlarge_mask(Pixels(picture, 320).cut(flow_hint(flows), n_iter=2), picture)
+        return enlarge_mask(FastPixels(picture, 320).cut(flow_hint(flows), n_iter=2), picture)
 
     ahead, behind = tee(pictures)
     return few_at_a_time(mask, zip(behind, flows_around(ahead, n_jobs)), n_jobs)

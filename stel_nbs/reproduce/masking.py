@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from ..stels.edges import Pixels, enlarge_mask
+from ..stels.edges import enlarge_mask
+from ..stels.fast.edges import FastPixels
 from ..stels.figure import FOR_COLOURS, FOR_LEARNT, FigureFinder, Look, hint_of, learn_figure
 from ..stels.models.basic import StelModel
 from ..tasks.parts import Labeller, Segmentation, learn_stels
@@ -36,7 +37,7 @@ def _box(shape: Sequence[int], margin: float) -> Array:
 
 def grab_cut(picture: Array, guess: Array, band: tuple[int, int] | None = None) -> Array:
     "GrabCut from a `guess` of any size. It may shrink freely; or, with a `band`, grow and shrink by so many pixels."
-    small = resize(picture, Pixels(picture, 256).shape)
+    small = resize(picture, FastPixels(picture, 256).shape)
     inside = (resize(guess.astype(np.float32), small.shape[:2]) > 0.5).astype(np.uint8)
     if min(inside.sum(), (1 - inside).sum()) < 50:  # too few to fit its mixtures to
         return inside > 0
@@ -97,7 +98,7 @@ def _learnt_rivals(
         for band in _BANDS:
             yield "k-means with GrabCut", f"{setting}, band {band}", [grab_cut(*pair, band) for pair in pairs]
         for nats in (1.5, 3):
-            masks = [Pixels(picture, 256).cut(nats * (2 * figure - 1)) for picture, figure in pairs]
+            masks = [FastPixels(picture, 256).cut(nats * (2 * figure - 1)) for picture, figure in pairs]
             masks = list(map(enlarge_mask, masks, pictures))
             yield "k-means with our edges", f"{setting}, {nats} nats", masks
 
@@ -126,8 +127,8 @@ def mask_scores(
     def tried() -> Tried:
         yield "stels", "", model.masks(pictures)
         for name, recipe in VARIANTS[features].items():
-            finder = FigureFinder(learn_figure(looks, recipe)[0])
-            masks = (finder.mask(look, Pixels(look.picture, 256)) for look in looks)
+            finder = FigureFinder(learn_figure(looks, recipe, pixels_of=FastPixels)[0])
+            masks = (finder.mask(look, FastPixels(look.picture, 256)) for look in looks)
             yield name, "", list(map(enlarge_mask, masks, pictures))
         yield from (
             _colour_rivals(looks, settings)

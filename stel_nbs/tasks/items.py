@@ -19,7 +19,6 @@ from .reading import EvenSample, Named, shrunk
 from ..text.documents import TEXT_SUFFIXES, Documents, read_files
 from ..text.loading import OTHER_TABLE_SUFFIXES, load_documents
 from ..text.tables import TABLE_SUFFIXES, documents_in
-from ..vision.arrays import to_bytes
 from ..vision.finding import SUFFIXES, files_below
 from ..vision.images import Collection, each_picture
 
@@ -65,8 +64,8 @@ class Pictures(NamedTuple):
 
 def _frames(video: Collection) -> Iterator[Named]:
     sample = EvenSample(MOST_FRAMES)
-    for frame in video.read():
-        sample.offer(frame, lambda frame: (frame[0], shrunk(to_bytes(frame[1]), _LONGEST_FRAME)))
+    for frame in each_picture(video):
+        sample.offer(frame, lambda frame: (frame[0], shrunk(frame[1], _LONGEST_FRAME)))
     yield from sample.kept
 
 
@@ -75,10 +74,10 @@ def pictures_in(images: Any) -> Pictures:
     if isinstance(images, Collection) and images.is_video:
         return Pictures(_frames(images), None)
     is_collection = isinstance(images, Collection)
-    named = images.read(LONGEST) if is_collection else each_picture(images, LONGEST)
+    named = each_picture(images, LONGEST)
     expected = len(images.files if is_collection else getattr(images, "filenames", images))
     check_number_of(expected)
-    return Pictures(((name, shrunk(to_bytes(picture), LONGEST)) for name, picture in named), expected)
+    return Pictures(((name, shrunk(picture, LONGEST)) for name, picture in named), expected)
 
 # %% ../../nbs/tasks/items.ipynb #ecb105f7
 def _is_missing(value: Any) -> bool:

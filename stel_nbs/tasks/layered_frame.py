@@ -14,7 +14,8 @@ import numpy as np
 from scipy.special import expit
 
 from ..grids.sprites import MOST_SPRITES
-from ..stels.edges import ColourBins, Smoother, enlarge_mask, without_specks
+from ..stels.edges import enlarge_mask, without_specks
+from ..stels.fast.edges import FastColourBins, FastSmoother
 from .separating import Solved
 from ..typing import Array
 from ..vision.arrays import resize, resize_labels, to_lab
@@ -28,8 +29,8 @@ def labels_of(solved: Solved, picture: Array) -> Array:
     inside = picture[solved.key.box]
     lab = to_lab(solved.key.picture)
     log_odds = cv2.resize(solved.log_odds, lab.shape[1::-1], interpolation=cv2.INTER_CUBIC).clip(-5, 5)
-    log_odds += 0.7 * ColourBins(lab).evidence(expit(3 * log_odds))
-    is_figure = Smoother(lab, reach=0.05)(log_odds) > 0
+    log_odds += 0.7 * FastColourBins(lab).evidence(expit(3 * log_odds))
+    is_figure = FastSmoother(lab, reach=0.05)(log_odds) > 0
     sprites = resize_labels(solved.sprites, lab.shape)
     n_pieces, pieces = cv2.connectedComponents(is_figure.view(np.uint8))
     is_kept = np.zeros(n_pieces, bool)

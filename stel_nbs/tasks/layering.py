@@ -21,6 +21,7 @@ from ..grids.sprites import which_sprite
 from ..grids.threads import ThreadMean
 from ..grids.travelling import TravellingGrid, sprite_motions
 from ..stels.edges import Smoother
+from ..stels.fast.edges import FastSmoother
 from ..typing import Array
 from ..vision.arrays import to_lab
 from ..vision.motion import BACK, THERE, Flow, Step, brightened, halved
@@ -51,7 +52,7 @@ def frame_of(picture: Array, before: Step | None, after: Step | None, flows: Seq
     flows = flows or [step.flows[way] for step, way in ways]
     hint = motion_hint(flows, [step.links[way] for step, way in ways])
     small = halved(picture)
-    return Frame(small, Smoother(to_lab(small), reach=0.06), hint, list(map(_motion_words, flows)))
+    return Frame(small, FastSmoother(to_lab(small), reach=0.06), hint, list(map(_motion_words, flows)))
 
 
 def motion_evidence(frame: Frame, figure: Array) -> Array:

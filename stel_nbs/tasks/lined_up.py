@@ -15,7 +15,7 @@ from ..stels.models.estimator import StelEstimator
 from ..stels.poses import Pose
 from .parts import Segmentation, best_stels, mask_of
 from ..typing import Array
-from ..vision.arrays import resize, to_bytes, to_colour, to_grey
+from ..vision.arrays import as_picture, resize, to_bytes, to_colour, to_grey
 from ..vision.images import each_picture
 from ..vision.saliency import border_of
 
@@ -28,7 +28,7 @@ def inner_stels(maps: Array) -> list[int]:
 
 def segment_lined_up(model: StelEstimator, in_figure: list[int], images: Any) -> Iterator[Segmentation]:
     "Like `Segmenter.segment`, for a stel `model` of grey or colour images."
-    for name, picture in each_picture(images):
+    for name, picture in each_picture(images, convert=as_picture):
         channels = to_colour(picture) if model.image_shape_[2:] == (3,) else to_grey(picture)
         (shares,) = model.predict_proba([resize(channels, model.image_shape_[:2])])
         labels = best_stels(shares, picture.shape[:2])

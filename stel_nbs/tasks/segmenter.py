@@ -34,7 +34,7 @@ from .parts import Labeller, Segmentation, Stels, check_figure, learn_stels, mas
 from .reading import Named, sample_at_random, typical_size
 from .streams import few_at_a_time
 from ..typing import Array
-from ..vision.arrays import to_bytes, to_colour, to_grey
+from ..vision.arrays import to_colour, to_grey
 from ..vision.dino import BATCH, DinoFeatures, check_signature, load_network, locate
 from ..vision.images import each_picture
 
@@ -48,8 +48,7 @@ def _batches(images: Iterable[Named]) -> Iterator[list[Named]]:
     "The `images` as RGB bytes, a few at a time, and fewer if they are large."
     batch: list[Named] = []
     for name, picture in images:
-        batch.append((name, to_colour(to_bytes(picture))))
-        del picture  # the floats are four times the size
+        batch.append((name, to_colour(picture)))
         if len(batch) == BATCH or sum(each[..., 0].size for _, each in batch) > _BATCH_PIXELS:
             yield batch
             batch = []
@@ -182,7 +181,7 @@ class Segmenter(Estimator):
         network = self._checked_network()
         longest = _longest(network.size if network else self.size or 64)
         named = tqdm(each_picture(images), "reading", unit=" images", disable=not self.verbose)
-        copies = ((name, working_copy(to_bytes(picture), longest, self.grey)) for name, picture in named)
+        copies = ((name, working_copy(picture, longest, self.grey)) for name, picture in named)
         return sample_at_random(copies, MOST_LEARNT, self.random_state)
 
     def fit(self, images: Any, y: Any = None) -> Self:

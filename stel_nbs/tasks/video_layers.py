@@ -24,7 +24,7 @@ from .shots import measure
 from .streams import few_at_a_time
 from .stretches import Record
 from ..typing import Array
-from ..vision.arrays import to_bytes, to_colour
+from ..vision.arrays import to_colour
 from ..vision.images import each_picture
 from ..vision.panorama import paint_panorama
 
@@ -120,11 +120,11 @@ class VideoLayers(Estimator):
     def _layered(self, frames: Any, record: Record) -> Iterator[LayeredFrame]:
         if self.n_sprites is not None:
             check_count(self.n_sprites, "The number of sprites", 1, MOST_SPRITES)
-        keys = key_frames(to_bytes(picture) for _, picture in each_picture(frames))
+        keys = key_frames(picture for _, picture in each_picture(frames))
         answers = solve(measure(keys, self.n_jobs), self.n_sprites, np.random.default_rng(self.random_state))
         for_each_frame = (answer for answer in answers for _ in range(answer.key.n_frames))
         pairs = zip(for_each_frame, each_picture(frames), strict=True)
-        jobs = ((answer, name, to_bytes(picture)) for answer, (name, picture) in pairs)
+        jobs = ((answer, name, picture) for answer, (name, picture) in pairs)
         for frame, answer in few_at_a_time(_finish, jobs, self.n_jobs):
             record.add(frame, answer)
             yield frame

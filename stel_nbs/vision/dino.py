@@ -21,7 +21,7 @@ from tqdm import tqdm
 from ..fitted import Describer
 from ..limits import check_size, require_memory
 from ..typing import Array
-from .arrays import resize, to_bytes, to_colour
+from .arrays import resize, to_colour
 from .images import each_picture
 
 # %% ../../nbs/vision/dino.ipynb #2a58e7fc
@@ -153,7 +153,7 @@ class DinoFeatures(Describer, auto_wrap_output_keys=None):  # type: ignore[call-
 
     def transform(self, images: Any) -> Any:
         "Every image's features, as a list. A pandas Series gives a Series, with the same index."
-        pictures = (to_colour(to_bytes(picture)) for _, picture in each_picture(images))
+        pictures = (to_colour(picture) for _, picture in each_picture(images))
         described = []
         for patches in tqdm(self.describe(pictures), "features", unit=" images", disable=not self.verbose):
             require_memory(

@@ -147,6 +147,6 @@ def one_against_all(grams: Array | Iterable[Array], targets: Array, C: float) ->
     return weights, biases
 
 
-def svm_scores(grams: Array | Iterable[Array], weights: Array, biases: Array) -> Array:
+def svm_scores(grams: Array | Iterable[Array], weights: Iterable[Array], biases: Array) -> Array:
     "Decision values (new, classes), from the `grams` between new samples and the training ones."
     return np.column_stack([gram @ own for own, gram in zip(weights, _for_each_class(grams))]) + biases

@@ -58,7 +58,7 @@ class CountingGrid(GridEstimator):
     init : str or array of shape (rows, columns, Z)
         "annealed", "random", or the π to start from.
     max_iter : int
-        The most iterations, after the start.
+        The most iterations, after the start. With a window of one cell, fewer than ten shorten the start too.
     tol : float
         Stop when ten iterations in a row each gain less than so many nats a word.
     random_state : int, optional
@@ -158,7 +158,7 @@ class ComponentialCountingGrid(GridEstimator):
     init : str or array of shape (rows, columns, Z)
         "annealed", "random", or the π to start from.
     max_iter : int
-        The most iterations, after the start.
+        The most iterations, after the start. With a window of one cell, fewer than ten shorten the start too.
     tol : float
         Stop when ten iterations in a row each gain less than so many nats a word.
     random_state : int, optional

@@ -30,10 +30,18 @@ from ...limits import check_choice, check_count, check_number, require_memory
 from ...typing import Array
 
 _STARTING_BAGS = 4096  # the start sees a sample of at most this many bags
+_STARTING_STEPS = 5  # for each iteration of a short fit of topics
 _PATIENCE = 10
 _BATCH = 64  # bags that one thread places at a time
 
 # %% ../../../nbs/grids/models/estimator.ipynb #0bcf68e2
+def _schedule(geometry: Geometry, max_iter: int) -> Array:
+    "The start's sharpnesses. Topics, which have no layout to find, get a shorter start before a short fit."
+    if geometry.window == (1, 1) and 0 < _STARTING_STEPS * max_iter < len(SHARPNESS):
+        return np.geomspace(SHARPNESS[0], SHARPNESS[-1], _STARTING_STEPS * max_iter)
+    return SHARPNESS
+
+
 def _has_converged(history: list[float], least_gain: float) -> bool:
     gains = np.diff(history[-_PATIENCE - 1 :])
     return bool(
@@ -132,7 +140,7 @@ class GridEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
             anneal_learner(
                 learner,
                 shards_of(sample, geometry),
-                tqdm(SHARPNESS, desc="annealing", disable=not self.verbose),
+                tqdm(_schedule(geometry, self.max_iter), desc="annealing", disable=not self.verbose),
             )
         return learner
 

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ...fitted import Estimator
 from ...limits import check_count, check_number, check_size
-from ..descriptors import stel_descriptors
+from ..fast.descriptors import fast_descriptors
 from .bayesian import BayesianStelModel
 from ...typing import Array
 from ...vision.arrays import as_images, as_picture, resize, to_grey
@@ -117,7 +117,7 @@ class StelSvm(ClassifierMixin, Estimator):
                 return power_normalise(
                     pyramid_descriptors(maps, self.n_words, self.pyramid_levels), self.power
                 )
-            return power_normalise(stel_descriptors(maps, stels, self.n_words), self.power)
+            return power_normalise(fast_descriptors(maps, stels, self.n_words), self.power)
 
         def compare(scale: int) -> Array:
             trained = describe(training[:, scale])
@@ -127,30 +127,31 @@ class StelSvm(ClassifierMixin, Estimator):
 
         return np.mean([compare(scale) for scale in range(training.shape[1])], axis=0)
 
-    def _grams(self, words: Array | None, training: Array, n_classes: int) -> Iterator[Array]:
+    def _grams(self, words: Array | None, training: Array, needed: Sequence[Any]) -> Iterator[Array]:
+        "Each class's Gram matrix, with those of the `training` images that are `needed` for it."
         has_pyramid = check_count(self.pyramid_levels, "pyramid_levels", 0) > 0
         shared = [self._gram(words, training, None)] if has_pyramid else []
         cells = section_map(training.shape[2:], check_size(self.cells, "cells"))
         masks = np.unique(cells)[:, None, None, None] == cells
-        for target in range(n_classes):
-            own = (
-                []
-                if self.stels is None
-                else [self._gram(words, training, np.concatenate(masks * self.stels[target]))]
-            )
-            yield np.mean(shared + own, axis=0)
+        for target, columns in enumerate(needed):
+            grams = [gram[:, columns] for gram in shared]
+            if self.stels is not None:
+                grams.append(self._gram(words, training[columns], np.concatenate(masks * self.stels[target])))
+            yield np.mean(grams, axis=0)
 
     def fit(self, words: Array, y: Any) -> Self:
         "Train the SVMs."
         check_number(self.power, "power", inclusive=False)
         classes, targets = encode_labels(y, len(words))
-        weights, biases = one_against_all(self._grams(None, words, len(classes)), targets, self.C)
+        grams = self._grams(None, words, [slice(None)] * len(classes))
+        weights, biases = one_against_all(grams, targets, self.C)
         return self._commit(classes_=classes, words_=words, weights_=weights, biases_=biases)
 
     def class_scores(self, words: Array) -> Array:
         "Each class's decision value, (M, classes)."
-        grams = self._grams(words, self.words_, len(self.classes_))
-        return svm_scores(grams, self.weights_, self.biases_)
+        supports = list(map(np.flatnonzero, self.weights_))  # the other images have no say
+        grams = self._grams(words, self.words_, supports)
+        return svm_scores(grams, list(map(np.take, self.weights_, supports)), self.biases_)
 
     def predict(self, words: Array) -> Array:
         "The class with the highest decision value."
