@@ -13,7 +13,7 @@ figures: .venv/.installed
 	$(BIN)/stel reproduce
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 	$(TEST_NOTEBOOKS)
 
 test-learnt: .venv/.installed-dev
@@ -63,8 +63,9 @@ results: .venv/.installed-dev
 
 speed: .venv/.installed-dev
 	$(BIN)/pip install -q -e '.[peers,learnt]'
-	mkdir -p output && rm -f output/speed.csv
-	$(BIN)/stel bench --data $(DATA) --out output/speed.csv
+	rm -rf output/speed.csv output/first-release && mkdir -p output/first-release
+	git archive 25f00fd | tar -x -C output/first-release
+	$(BIN)/stel bench --data $(DATA) --earlier output/first-release --out output/speed.csv
 	cp output/speed.csv nbs/results/speed.csv
 	$(BIN)/python -c 'from stel_nbs.book.results import write_pages; write_pages()'
 

@@ -242,6 +242,7 @@ website:
               - nbs/rehearsal.ipynb
               - nbs/compiled/lanes.ipynb
               - nbs/compiled/elementary.ipynb
+              - nbs/compiled/turns.ipynb
           - section: Shared by all
             contents:
               - nbs/typing.ipynb

@@ -1,5 +1,8 @@
 import os
 import resource
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -102,3 +105,35 @@ def test_bench(stel, tmp_path):
     table = pd.read_csv(tmp_path / "speed.csv")
     np.testing.assert_allclose(table["speed_up"], table["baseline_ms"] / table["ours_ms"], rtol=0.02)
     assert "new file" in stel("bench", "--out", "speed.csv", fails=True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_ends_work_that_never_looks_up(tmp_path):
+    script = """
+import hashlib, signal, subprocess, sys, tempfile
+from pathlib import Path
+from stel_nbs.commands.interrupting import interruptibly
+from stel_nbs.commands.outputs import OutputFolder
+
+
+def work():
+    with OutputFolder(Path("out"), False, None, []) as folder:
+        (folder.scratch / "half.png").touch()
+        tempfile.mkdtemp()
+        deaf = "import signal, time; signal.signal(2, signal.SIG_IGN); print(flush=True); time.sleep(600)"
+        subprocess.Popen([sys.executable, "-c", deaf])
+        hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)  # many minutes in one call
+
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+interruptibly(work)
+"""
+    options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **options) as process:
+        try:
+            process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            process.communicate(timeout=60)  # which also waits for all that share its output
+        finally:
+            process.kill()
+    assert process.returncode == 130 and list(tmp_path.iterdir()) == []

@@ -168,3 +168,10 @@ def test_with_nowhere_to_cache_compiled_code():
         subprocess.check_output([sys.executable, "-c", script], text=True, env=environment).strip()
         == "[[2.]]"
     )
+
+
+def test_only_the_first_use_says_that_it_compiles(tmp_path):
+    script = "import numpy; from stel_nbs.compiled.elementary import fill_uniform as f; f(numpy.ones(3, 'f'), 1, 0)"
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True, "text": True}
+    first, second = (subprocess.run([sys.executable, "-c", script], check=True, **options) for _ in range(2))
+    assert first.stderr.count("Compiling") == 1 and first.stdout == second.stdout == second.stderr == ""

@@ -1,14 +1,10 @@
 import hashlib
 import io
 import json
-import subprocess
-import sys
 import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
-from types import SimpleNamespace
 
 import nbformat
 import numpy as np
@@ -16,7 +12,7 @@ import papermill
 import pytest
 
 from stel_nbs import CountingGrid
-from stel_nbs.reproduce import experiment, runner
+from stel_nbs.reproduce import runner
 from stel_nbs.reproduce.caltech import MissingData, download_caltech
 from stel_nbs.reproduce.experiment import Experiment
 from stel_nbs.reproduce.jobs import fit
@@ -74,7 +70,7 @@ def test_a_bad_download_leaves_nothing_and_the_next_one_works(fault, server, tmp
     assert (folder / "ibis/image_0001.jpg").read_bytes() == b"bytes" and list(tmp_path.iterdir()) == [folder]
 
 
-def test_the_cache_serves_only_the_same_inputs_and_code(tmp_path, monkeypatch):
+def test_the_cache_serves_only_the_same_inputs(tmp_path, monkeypatch):
     fits = []
     real_fit = CountingGrid.fit
     monkeypatch.setattr(CountingGrid, "fit", lambda model, X, y: fits.append(X) or real_fit(model, X))
@@ -90,28 +86,12 @@ def test_the_cache_serves_only_the_same_inputs_and_code(tmp_path, monkeypatch):
     first = run(a)[0]
     again = run(a, b)[0]
     assert len(fits) == 2 and np.array_equal(first.pi_, again.pi_)
-    for entry in tmp_path.rglob("output.pkl"):
+    for entry in tmp_path.rglob("*.pkl"):
         entry.write_bytes(b"cut")
     assert np.array_equal(run(a)[0].pi_, run(a)[0].pi_) and len(fits) == 3  # refitted once, then stored again
     fits.pop()
     run(a, grid=4)
-    monkeypatch.setattr(experiment, "source_digest", lambda paths: "edited")
-    run(a)
-    assert len(fits) == 4
-    (tmp_path / "jobs.py").write_text("edited")
-    monkeypatch.setattr(experiment, "inspect", SimpleNamespace(getfile=lambda _: tmp_path / "jobs.py"))
-    run(a)
-    assert len(fits) == 5
-
-
-def test_a_cached_job_depends_on_no_file_that_the_cache_ignores():
-    modules = ["jobs", "rivals", "gist", "regions", "masking", "filming", "flow_control", "conditions"]
-    modules += ["map_trials"]
-    script = "; ".join(f"import stel_nbs.reproduce.{name}" for name in modules)
-    script += "; import sys; print(*(m.__file__ for n, m in sys.modules.items() if n.startswith('stel_nbs.')), sep='\\n')"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    ignored = set(map(Path, loaded.splitlines())) - set(experiment.model_sources())
-    assert {path.stem for path in ignored} == {"__init__", *modules}
+    assert len(fits) == 3
 
 
 @pytest.mark.parametrize("name", experiment_names())

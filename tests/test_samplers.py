@@ -128,3 +128,25 @@ def test_a_pixel_far_from_every_stel(sampler, rng):
         3, colour_prior=prior, sampler=sampler, burn_in=20, n_samples=20, random_state=0
     ).fit(images)
     assert np.isfinite(model.history_).all() and np.isfinite(model.score_samples(images)).all()
+
+
+@pytest.mark.parametrize("n_jobs", [2, 5])
+def test_threads_that_take_turns_draw_what_one_draws(n_jobs, rng):
+    images = rng.random((40, 45, 47))
+    one, several = (
+        BayesianStelModel(4, burn_in=20, n_samples=20, random_state=0, n_jobs=n).fit(images)
+        for n in (1, n_jobs)
+    )
+    assert np.array_equal(one.stels_, several.stels_) and np.array_equal(one.history_, several.history_)
+
+
+def test_collapsed_waves_see_each_others_votes(rng):
+    """Eighteen images of one pixel make two waves. By symmetry, only the number in stel 0 matters."""
+    pixels = rng.random((18, 1, 1))
+    gamma = np.array([0.7, 1.6])
+    chain = CollapsedChain(pixels, np.zeros((18, 1)), gamma, prior_for(1), rng)
+    visits = np.zeros(19)
+    for _ in range(6000):
+        chain.sweep(5)
+        visits[int(chain.counts[0, 0])] += 1
+    assert np.abs(visits / 6000 - stats.betabinom(18, *gamma).pmf(range(19))).sum() / 2 < 0.05

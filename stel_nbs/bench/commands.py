@@ -7,6 +7,7 @@ __all__ = ['COMMAND', 'run_python', 'in_turns', 'photographs', 'segment_rows', '
 
 # %% ../../nbs/bench/commands.ipynb #38722b71
 import math
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -49,12 +50,13 @@ for file in pathlib.Path(sys.argv[1]).iterdir():
 COMMAND = "from stel_nbs.commands.cli import main; main()"
 
 
-def run_python(script: str, *arguments: Any) -> tuple[float, float]:
-    "The seconds and the peak megabytes of a new Python process."
+def run_python(script: str, *arguments: Any, **variables: str) -> tuple[float, float]:
+    "The seconds and the peak megabytes of a new Python process, with more `variables` in its environment."
     started = time.perf_counter()
     peak = 0
     with TemporaryFile("w+") as said:
-        process = psutil.Popen([sys.executable, "-c", script, *arguments], stdout=said, stderr=said)
+        command = [sys.executable, "-P", "-c", script, *arguments]
+        process = psutil.Popen(command, stdout=said, stderr=said, env=os.environ | variables)
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, process.memory_info().rss)

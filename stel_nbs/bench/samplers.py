@@ -99,7 +99,7 @@ def sampler_rows(inputs: Inputs) -> Iterator[Row]:
             "textbook sampler",
             partial(blocked.sweep, 100),
             textbook.sweep,
-            {0: "100", 1: "60"}.get(case, ""),
+            "150" if case == 0 else "100",
             calls=(100, 1),
         )
         yield compare(
@@ -107,7 +107,7 @@ def sampler_rows(inputs: Inputs) -> Iterator[Row]:
             "textbook sampler",
             partial(collapsed.sweep, 20),
             textbook.sweep,
-            {0: "15"}.get(case, ""),
+            "15",
             calls=(20, 1),
         )
         if case == 0:

@@ -22,6 +22,7 @@ from .maps import map_rows
 from .samplers import sampler_rows
 from .timing import Inputs, Row
 from .topics import topic_rows
+from .waits import wait_rows
 from ..limits import check_choice
 from ..writing import write_text
 
@@ -35,6 +36,7 @@ GROUPS = {
     "segment": segment_rows,
     "layers": layer_rows,
     "maps": map_rows,
+    "waits": wait_rows,
 }
 
 
@@ -52,7 +54,9 @@ def _describe(found: Row) -> str:
     return f"{found.work}\n    {'; '.join(filter(None, parts))}"
 
 
-def run_suite(names: list[str], data: Path | None, out: Path | None, quick: bool) -> pd.DataFrame:
+def run_suite(
+    names: list[str], data: Path | None, out: Path | None, quick: bool, earlier: Path | None = None
+) -> pd.DataFrame:
     "Run the named groups (all, if none is named), and write the table to `out`, which must be new."
     for name in names:
         check_choice(name, "A benchmark's name", *GROUPS)
@@ -60,6 +64,8 @@ def run_suite(names: list[str], data: Path | None, out: Path | None, quick: bool
         raise FileExistsError(f"--out must be a new file in a folder that exists; got {out}.")
     if data and not data.is_dir():
         raise FileNotFoundError(f"There is no data folder {data}.")
+    if earlier and not (earlier / "stel_nbs/__init__.py").is_file():
+        raise FileNotFoundError(f"--earlier must be a clone of this project; got {earlier}.")
     print(
         f"Python {platform.python_version()} on {platform.machine()}.",
         "Tiny inputs: these times mean nothing." * quick,
@@ -69,7 +75,7 @@ def run_suite(names: list[str], data: Path | None, out: Path | None, quick: bool
     cv2.setNumThreads(1)
     with threadpool_limits(1):
         for name in names or GROUPS:
-            for found in GROUPS[name](Inputs(data, quick)):
+            for found in GROUPS[name](Inputs(data, quick, earlier and earlier.resolve())):
                 print(_describe(found), flush=True)
                 rows.append(found)
     cv2.setNumThreads(threads)

@@ -16,10 +16,11 @@ Work = Callable[[], Any]
 
 
 class Inputs(NamedTuple):
-    "The data sets' folder, if there is one, and whether to use tiny inputs."
+    "The data sets' folder, if there is one; whether to use tiny inputs; and any clone of an `earlier` commit."
 
     data: Path | None
     quick: bool
+    earlier: Path | None = None
 
     def folder(self, name: str) -> Path | None:
         "A data set's folder, if it is there and wanted."

@@ -11,12 +11,16 @@ import atexit
 import gc
 import io
 import sys
+import threading
 import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from tqdm import tqdm
 from typer import Argument, Option
+
+from .interrupting import interruptibly
 
 app = typer.Typer(
     help="Stel models and counting grids.",
@@ -222,7 +226,7 @@ def bench(
     names: Annotated[
         list[str] | None,
         Argument(
-            help="Any of stels, grids, topics, vision, cores, scaling, segment, layers, maps; by default all."
+            help="Any of stels, grids, topics, vision, cores, scaling, segment, layers, maps, waits; by default all."
         ),
     ] = None,
     data: Annotated[
@@ -232,6 +236,9 @@ def bench(
         ),
     ] = None,
     out: Annotated[Path | None, Option(help="Also write the table to this new CSV file.")] = None,
+    earlier: Annotated[
+        Path | None, Option(help="For waits: a clone at another commit, to time beside this installation.")
+    ] = None,
     quick: Annotated[bool, Option("--quick", help="Tiny inputs, to see that it runs.")] = False,
 ) -> None:
     """Time the package beside its baselines and peers.
@@ -242,7 +249,7 @@ def bench(
     """
     from stel_nbs.bench.suite import run_suite
 
-    run_suite(names or [], data, out, quick)
+    run_suite(names or [], data, out, quick, earlier)
 
 
 def main() -> None:
@@ -250,9 +257,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be valid text
     warnings.formatwarning = lambda message, *_, **__: f"stel: {message}\n"
+    tqdm.set_lock(threading.RLock())  # its own would start a process, which complains after Ctrl-C
     gc.set_threshold(200_000)  # the libraries' objects are many, and never garbage
     atexit.register(gc.freeze)  # nor need they be searched on the way out
     try:
-        app()
+        interruptibly(app)
     except (ValueError, OSError, MemoryError, ImportError) as error:
         sys.exit(f"stel: {error}")

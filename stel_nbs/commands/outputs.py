@@ -93,7 +93,8 @@ def _close(out: Path, existing: Path, lock: Any) -> None:
 
 def watch(out: str, existing: str) -> None:
     "The second process. Its standard input closes when the run ends, however that happens."
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler sends it to every process of a job
+    for sent in (signal.SIGINT, signal.SIGTERM):  # these may be sent to every process of a job
+        signal.signal(sent, signal.SIG_IGN)
     sys.stdin.buffer.read()
     lock = FileLock(Path(out, _LOCK))
     with suppress(OSError):  # another run has the folder, or the next one must try again

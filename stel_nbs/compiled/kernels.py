@@ -20,6 +20,8 @@ from typing import Any
 
 import numba
 from joblib import effective_n_jobs
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from threadpoolctl import ThreadpoolController
 
 from .first_use import COMPILATIONS
@@ -54,9 +56,34 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     return compiled
 
 
+class _Unfinished(JITCodeLibrary):
+    "A helper's code as it was written. It is optimised once, as part of each kernel."
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(Compiler):
+    "Makes no machine code for a helper by itself, since Python never calls it."
+
+    def define_pipelines(self) -> Any:
+        context = self.state.targetctx
+        self.state.library = _Unfinished(context.codegen(), self.state.func_id.func_qualname)
+        # numba files each compiled function under some built-in of its own.
+        self.state.targetctx = context.subtarget(get_executable=lambda *_: [].clear)
+        return super().define_pipelines()
+
+
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
     "Compile a helper into the kernels that call it. It may not allocate, so it needs no reference counts."
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return numba.njit(function, pipeline_class=_HelperCompiler, **options, **_OPTIONS)
 
 # %% ../../nbs/compiled/kernels.ipynb #64cc9722
 @cache

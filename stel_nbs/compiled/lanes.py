@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['WIDTH', 'splat', 'maximum', 'minimum', 'total', 'largest', 'where', 'bits', 'nearest_whole', 'times_power_of_two',
-           'exponent', 'load', 'store', 'whole_vectors', 'lane_zeros', 'scratch_lanes', 'lane_copy']
+           'exponent', 'address_of', 'load', 'store', 'whole_vectors', 'lane_zeros', 'scratch_lanes', 'lane_copy']
 
 # %% ../../nbs/compiled/lanes.ipynb #334140ec
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -129,7 +130,8 @@ times_power_of_two = _binary(_times_power_of_two)  # the power is rounded to a w
 exponent = _unary(_exponent)
 
 # %% ../../nbs/compiled/lanes.ipynb #4948cf7f
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def address_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    "For an intrinsic whose first two arguments are an array and an index, that entry's address."
     array_type, index_type = signature.args[:2]
     is_tuple = isinstance(index_type, types.BaseTuple)
     index = (
@@ -149,7 +151,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     stored = _STORED[array.dtype]
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, values), stored.as_pointer())
+        address = builder.bitcast(address_of(context, builder, signature, values), stored.as_pointer())
         value = builder.load(address, align=1, typ=stored)
         return value if stored == _FLOATS else builder.uitofp(value, _FLOATS)
 
@@ -162,7 +164,7 @@ def store(_: Any, array: Any, index: Any, x: Any) -> Any:
     stored = _STORED[array.dtype]
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, values), stored.as_pointer())
+        address = builder.bitcast(address_of(context, builder, signature, values), stored.as_pointer())
         builder.store(values[2] if stored == _FLOATS else builder.fptoui(values[2], stored), address, align=1)
 
     return (types.void(array, index, _lanes), lower) if array.layout == "C" else None
@@ -176,7 +178,7 @@ def whole_vectors(length: int) -> int:
 def lane_zeros(*shape: int, dtype: Any = np.float32) -> Array:
     "Aligned zeros, with the last axis padded to whole vectors."
     shape = (*shape[:-1], whole_vectors(shape[-1]))
-    memory = np.zeros(int(np.prod(shape)) * np.dtype(dtype).itemsize + 64, np.uint8)
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + memory.size - 64].view(dtype).reshape(shape)
 

@@ -25,6 +25,7 @@ from packaging.requirements import Requirement
 
 import stel_nbs
 from ..compiled.kernels import PACKAGE
+from ..writing import replacing
 
 
 class Module(NamedTuple):
@@ -59,7 +60,10 @@ class _Census(pickle.Pickler):
         self.modules = set[str]()
 
     def reducer_override(self, thing: Any) -> Any:
-        self.modules.add((thing if isinstance(thing, type | FunctionType) else type(thing)).__module__)
+        module = (thing if isinstance(thing, type | FunctionType) else type(thing)).__module__
+        if module == "__main__":
+            raise ValueError("Only the package's code can be cached; a notebook's could change unnoticed.")
+        self.modules.add(module)
         return NotImplemented
 
 
@@ -67,8 +71,6 @@ def modules_in(job: Any) -> frozenset[str]:
     "The modules that define the classes and functions in a `job`."
     census = _Census()
     census.dump(job)
-    if "__main__" in census.modules:
-        raise ValueError("Only the package's code can be cached; a notebook's could change unnoticed.")
     return frozenset(census.modules)
 
 
@@ -120,15 +122,12 @@ def _is_edited_since_import() -> bool:
     return any(stel_nbs._IMPORTED_AT < path.stat().st_mtime <= time.time() for path in _sources().values())
 
 
-def _remember(key: str, result: Any) -> Any:
-    return result
-
-
 class Cache:
     "The results of jobs, in a `folder`."
 
     def __init__(self, folder: Path):
-        self._stored = joblib.Memory(folder, verbose=0).cache(_remember, ignore=["result"])
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
 
     def keys(self, function: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[str]:
         "The name under which `function(*job)` is stored, for each of the `jobs`."
@@ -137,9 +136,12 @@ class Cache:
 
     def get(self, key: str) -> Any:
         "The stored result, or None if there is none or it is damaged."
-        return self._stored(key, None) if self._stored.check_call_in_cache(key, None) else None
+        with suppress(Exception):  # a damaged pickle raises errors of every kind
+            return pickle.loads((self.folder / f"{key}.pkl").read_bytes())
+        return None
 
     def put(self, key: str, result: Any) -> None:
         "Store a `result`, unless the code may have changed while it ran."
         if not _is_edited_since_import():
-            self._stored.call(key, result)
+            with replacing(self.folder / f"{key}.pkl") as draft:
+                draft.write_bytes(pickle.dumps(result))

@@ -57,24 +57,22 @@ def em_step(
     return Stage(theta, palettes, np.array(new_shares), sum(log_likelihoods))
 
 # %% ../../nbs/stels/em.ipynb #c3f37be3
-def far_apart(points: Array, n_seeds: int, rng: np.random.Generator) -> Array:
+def far_apart(points: Array, n_seeds: int, seed: int) -> Array:
     "k-means++: `n_seeds` of the `points` (P, D), each the best of a few that were drawn far from the earlier ones."
     centred = points - points.mean(axis=0)
     squares = (centred**2).sum(axis=1)
+    random = np.random.RandomState(seed).random
+    n_tried = 2 + int(np.log(n_seeds))
     chosen = []
     gaps = np.full(len(points), np.inf)  # each point's squared distance from its nearest seed
-    tried = rng.integers(len(points), size=1)
+    tried = (random(1) * len(points)).astype(int)
     for _ in range(n_seeds):
         to_tried = squares[tried, None] + squares - 2 * centred[tried] @ centred.T
         new_gaps = np.minimum(gaps, to_tried.clip(0))
         best = new_gaps.sum(axis=1).argmin()
         chosen.append(tried[best])
         gaps = new_gaps[best]
-        tried = (
-            gaps.cumsum()
-            .searchsorted(rng.random(2 + int(np.log(n_seeds))) * gaps.sum())
-            .clip(max=len(gaps) - 1)
-        )
+        tried = gaps.cumsum()[:-1].searchsorted(random(n_tried) * gaps.sum())
     return points[chosen]
 
 
@@ -82,7 +80,7 @@ def first_labels(pixels: Array, n_stels: int, rng: np.random.Generator) -> Array
     "A label for each pixel (N,), the same in all the images `pixels` (M, N, D)."
     profiles = pixels.transpose(1, 0, 2).reshape(pixels.shape[1], -1)
     candidates = profiles[rng.permutation(len(profiles))[:1000]]
-    seeds = far_apart(candidates, min(n_stels, len(candidates)), rng)
+    seeds = far_apart(candidates, min(n_stels, len(candidates)), int(rng.integers(2**31)))
     # Half the squared distance, less a part that is the same for every seed.
     return ((seeds**2).sum(axis=1) / 2 - profiles @ seeds.T).argmin(axis=1)
 

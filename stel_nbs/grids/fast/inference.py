@@ -33,8 +33,8 @@ _GAP = 2e-3
 _MOST_STEPS = 300
 
 
-_FIRST_POWER = 4.0
-_DROPPED = 1e-3
+_HASTY_POWER = 4.0
+_HASTY_CUT = 1e-3
 
 
 @inline
@@ -63,10 +63,11 @@ def _extrapolate(new: Array, old: Array, power: float, live: Array, out: Array) 
 def _look_ahead(new: Array, old: Array, ahead: Array, live: Array, steps: tuple[float, float, float]) -> None:
     "Lengthen EM's step from `ahead` to `new`. Then overwrite `ahead` with the next θ̃, and `old` with `new`."
     power, momentum, cut = steps
-    for first in live:
-        weight = load(new, first)
-        store(new, first, where((weight < cut) * (weight < load(ahead, first)), 0, weight))
-    _extrapolate(new, ahead, power - 1, live, new)
+    if power > 1:
+        for first in live:
+            weight = load(new, first)
+            store(new, first, where((weight < cut) * (weight < load(ahead, first)), 0, weight))
+        _extrapolate(new, ahead, power - 1, live, new)
     _extrapolate(new, old, momentum, live, ahead)
     for first in live:
         store(old, first, load(new, first))
@@ -107,14 +108,20 @@ def _n_positive(theta: Array, live: Array) -> int:
 
 @kernel
 def _infer(
-    whole_table: Array, rows: tuple[Array, ...], room: int, real: Array, alpha: float, theta: Array
+    whole_table: Array,
+    rows: tuple[Array, ...],
+    room: int,
+    real: Array,
+    alpha: float,
+    first_power: float,
+    theta: Array,
 ) -> Array:
     all_starts = np.empty(room, np.int64)
     all_counts = np.empty(room, np.float32)
     R = np.ones(room, np.float32)
     span = len(real)
     n_cells = int(real.sum())
-    cut = _DROPPED / n_cells if alpha == 1 else 0.0
+    cut = _HASTY_CUT / n_cells if alpha == 1 else 0.0
     log_likelihoods = np.zeros(len(theta))
     memory = scratch_lanes(4 * span // WIDTH).reshape((4, span))
     state = memory[:3]
@@ -132,7 +139,7 @@ def _infer(
         n_places = span
         side = 0
         speed = 0
-        power = _FIRST_POWER
+        power = first_power
         best = -math.inf
         new = state[0]
         old = state[1]
@@ -170,11 +177,19 @@ def _infer(
     return log_likelihoods
 
 
-def infer_theta(bags: Bags, table: Array, alpha: float) -> tuple[Array, Array]:
+def infer_theta(bags: Bags, table: Array, alpha: float, hasty: bool = False) -> tuple[Array, Array]:
     "Each bag's best θ (T, span), and its log-likelihood under it."
     theta = lane_zeros(bags.n_bags, bags.geometry.span)
     parts = [
-        _infer(table.ravel(), rows, bags.room, bags.geometry.real, alpha, theta[run])
+        _infer(
+            table.ravel(),
+            rows,
+            bags.room,
+            bags.geometry.real,
+            alpha,
+            _HASTY_POWER if hasty else 1.0,
+            theta[run],
+        )
         for run, rows in bags.stretches(20)
     ]
     return theta, np.concatenate(parts)

@@ -7,13 +7,15 @@ __all__ = ['BlockedChain']
 
 # %% ../../../nbs/stels/fast/blocked.ipynb #9dd90389
 import math
+from functools import cached_property
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ...compiled.elementary import fill_uniform
 from ...compiled.kernels import ParallelMap, inline, interrupts_held, kernel
-from ...compiled.lanes import WIDTH, bits, load, scratch_lanes, store, whole_vectors
+from ...compiled.lanes import WIDTH, bits, lane_zeros, load, store, whole_vectors
+from ...compiled.turns import end_turn, new_board, take_turn
 from .chain import Chain
 from .labels import draw_labels
 from .moments import move_pixel, whiten
@@ -21,13 +23,15 @@ from .palettes import log_densities, set_colour
 from ...typing import Array
 
 # %% ../../../nbs/stels/fast/blocked.ipynb #e45b26d6
-@kernel
+@inline
 def _draw_palettes(
-    moments: Array, dof_less_kappa: float, rng: np.random.Generator, channels: tuple[int, ...]
-) -> Array:
-    n_channels = len(channels)
-    palettes = np.empty(moments.shape, np.float32)
-    rows = np.empty_like(moments[0, 0])
+    moments: Array,
+    dof_less_kappa: float,
+    rng: np.random.Generator,
+    palettes: Array,
+    rows: Array,
+    n_channels: int,
+) -> None:
     for m in range(moments.shape[0]):
         for s in range(moments.shape[1]):
             kappa = moments[m, s, 0, 0]
@@ -43,7 +47,6 @@ def _draw_palettes(
                         rows[d, e] += below * rows[earlier, e]
                 rows[d, 0] -= rng.standard_normal() / math.sqrt(kappa)
             set_colour(palettes[m, s], rows, log_determinant, n_channels)
-    return palettes
 
 # %% ../../../nbs/stels/fast/blocked.ipynb #9330f4b4
 @inline
@@ -72,84 +75,107 @@ def _apply_moves(
             labels[n] = new
 
 
-@kernel
+@inline
 def _relabel(
     state: tuple[Array, ...],
     palettes: Array,
     moments: Array,
     strip: tuple[int, int],
     key: int,
-    channels: tuple[int, ...],
+    scratch: tuple[Array, ...],
+    n_channels: int,
 ) -> None:
     "Draw the labels of the pixels from `strip[0]` to `strip[1]` of every image; their moves are added to `moments`."
     pixels, labels, counts, tally, gamma = state
     start, stop = strip
-    uniform = np.empty(stop - start + WIDTH, np.float32)
-    drawn = np.empty(stop - start + WIDTH, np.uint8)
-    weights = scratch_lanes(len(gamma))
+    uniform, drawn, weights = scratch
     for m in range(len(pixels)):
         palette = palettes[m]
         image = pixels[m]
         fill_uniform(uniform, np.uint64(key), m * pixels.shape[2] + start)
         for first in range(start, stop, WIDTH):
             old = load(labels, (m, first))
-            peak = log_densities(palette, image, first, weights, len(channels))
+            peak = log_densities(palette, image, first, weights, n_channels)
             new = draw_labels(weights, peak, counts, first, gamma, old, load(uniform, first - start))
             store(drawn, first - start, new)
-        _apply_moves(moments[m], image, labels[m], counts, drawn, start, stop, len(channels))
+        _apply_moves(moments[m], image, labels[m], counts, drawn, start, stop, n_channels)
     for s in range(len(gamma)):
         summed = tally[s, start:stop]
         current = counts[s, start:stop]
         for n in range(stop - start):
             summed[n] += current[n]
 
-# %% ../../../nbs/stels/fast/blocked.ipynb #57cfaf3c
-_STRIP_WORK = 2**17  # pixels × images in a strip: enough to be worth handing to a thread
+# %% ../../../nbs/stels/fast/blocked.ipynb #0873b25b
+_STRIP_WORK = 2**14  # pixels × images in a strip: enough to be worth a turn
+_MOST_STRIPS = 32
+
+
+@inline
+def _gather(changes: Array, moments: Array) -> None:
+    "Add each strip's flat `changes` to the flat `moments`, and clear them."
+    for strip in range(len(changes)):
+        for entry in range(len(moments)):
+            moments[entry] += changes[strip, entry]
+            changes[strip, entry] = 0
 
 
 @kernel
-def _whole_sweeps(
+def _sweeps(
     state: tuple[Array, ...],
-    moments: Array,
-    n_pixels: int,
+    shared: tuple[Array, ...],
+    scratch: tuple[Array, ...],
+    rows: Array,
     dof_less_kappa: float,
     rng: np.random.Generator,
-    keys: Array,
     channels: tuple[int, ...],
 ) -> None:
-    for key in keys:
-        _relabel(
-            state,
-            _draw_palettes(moments, dof_less_kappa, rng, channels),
-            moments,
-            (0, n_pixels),
-            key,
-            channels,
-        )
+    "One thread's part in a sweep for each of the `keys`."
+    board, keys, edges, palettes, moments, changes, flat_moments, flat_changes = shared
+    in_a_round = len(changes) + 1
+    while True:
+        turn = take_turn(board, len(keys) * in_a_round + 1, in_a_round)
+        if turn < 0:
+            return
+        sweep = turn // in_a_round
+        strip = turn % in_a_round - 1
+        if strip >= 0:
+            pixels = edges[strip], edges[strip + 1]
+            _relabel(state, palettes, changes[strip], pixels, keys[sweep], scratch, len(channels))
+        else:
+            _gather(flat_changes, flat_moments)
+            if sweep < len(keys):
+                _draw_palettes(moments, dof_less_kappa, rng, palettes, rows, len(channels))
+        end_turn(board)
 
 
 class BlockedChain(Chain):
     "Draws the palettes, and then all of an image's labels at once."
 
+    @cached_property
+    def _edges(self) -> Array:
+        "Where the strips begin and end. Their number is even, or one."
+        narrowest = max(256, 4 * self.moments[0, 0].size)  # or a strip's changes would outweigh its pixels
+        n_strips = min(self.n_images * self.n_pixels // _STRIP_WORK, self.n_pixels // narrowest, _MOST_STRIPS)
+        width = whole_vectors(-(-self.n_pixels // max(1, n_strips // 2 * 2)))
+        return np.append(np.arange(0, self.n_pixels, width), self.n_pixels)
+
     def sweep(self, n_sweeps: int = 1, parallel_map: ParallelMap = map) -> None:
+        n_strips = len(self._edges) - 1
         state = self.pixels, self.padded_labels, self.counts, self.tally, self.gamma.astype(np.float32)
         keys = self.rng.bit_generator.random_raw(n_sweeps).view(np.int64)
-        n_strips = 2 * min(self.n_images * self.n_pixels // (2 * _STRIP_WORK), self.n_pixels // 512)
-        if n_strips == 0:
-            with interrupts_held():
-                _whole_sweeps(
-                    state, self.moments, self.n_pixels, self.dof_less_kappa, self.rng, keys, self.channels
-                )
-            return
-        width = whole_vectors(-(-self.n_pixels // n_strips))
+        palettes = np.empty(self.moments.shape, np.float32)
+        changes = np.zeros((n_strips, *self.moments.shape))
+        flat = self.moments.reshape(-1), changes.reshape(n_strips, -1)
+        shared = new_board(), keys, self._edges, palettes, self.moments, changes, *flat
 
-        def relabel(start: int, palettes: Array, key: int) -> Array:
-            change = np.zeros_like(self.moments)
-            _relabel(state, palettes, change, (start, min(start + width, self.n_pixels)), key, self.channels)
-            return change
+        def take_part(_: int) -> None:
+            room = self._edges[1] + WIDTH
+            scratch = np.empty(room, np.float32), np.empty(room, np.uint8), lane_zeros(len(self.gamma), WIDTH)
+            rows = np.empty_like(self.moments[0, 0])
+            _sweeps(state, shared, scratch, rows, self.dof_less_kappa, self.rng, self.channels)
 
-        for key in keys:
-            with interrupts_held():
-                palettes = _draw_palettes(self.moments, self.dof_less_kappa, self.rng, self.channels)
-            starts = range(0, self.n_pixels, width)
-            self.moments += sum(parallel_map(relabel, starts, [palettes] * len(starts), [key] * len(starts)))
+        with interrupts_held():
+            if n_strips == 1 or parallel_map is map:
+                take_part(0)
+            else:
+                list(parallel_map(take_part, range(n_strips)))

@@ -1,0 +1,89 @@
+"""Which edits discard a cached fit, on a copy of the package."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import stel_nbs
+from stel_nbs import BayesianStelModel, CountingGrid, GridClassifier
+from stel_nbs.reproduce import cache
+from stel_nbs.reproduce.jobs import fit
+
+JOBS = [(CountingGrid(3, 2), np.eye(3)), (BayesianStelModel(), np.ones((2, 4, 4)))]
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    copy = shutil.copytree(cache.PACKAGE, tmp_path / "stel_nbs", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(cache, "PACKAGE", copy)
+    return copy
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "discarded"),
+    [
+        ("grids/fast/table.py", "The table of box means.", "Box means.", [False, False]),
+        ("stels/fast/blocked.py", "# a bit for each", "# one bit for each", [False, False]),
+        ("stels/models/plots.py", "tile: float = 0.9", "tile: float = 1", [False, False]),
+        ("tasks/mapper.py", "4 <= min(size)", "5 <= min(size)", [False, False]),
+        ("grids/annealing.py", "1.5, 60, 50", "1.5, 60, 51", [True, False]),
+        ("stels/fast/labels.py", "< point", "< 2 * point", [False, True]),
+        ("compiled/lanes.py", "WIDTH = 16", "WIDTH = 8", [True, True]),
+        ("reproduce/jobs.py", ".fit(X, y)", ".fit(X[1:], y)", [True, True]),
+    ],
+)
+def test_an_edit_discards_just_the_fits_that_it_could_change(package, file, old, new, discarded):
+    store = cache.Cache(package.parent / "fits")
+    before = store.keys(fit, JOBS)
+    source = (package / file).read_text("utf-8")
+    assert old in source
+    (package / file).write_text(source.replace(old, new), "utf-8")
+    assert [first != second for first, second in zip(before, store.keys(fit, JOBS))] == discarded
+
+
+def test_a_new_library_discards_the_fits_that_use_it(tmp_path, monkeypatch):
+    store = cache.Cache(tmp_path)
+    versions = cache.library_versions()
+    before = store.keys(fit, JOBS)
+    monkeypatch.setattr(cache, "library_versions", lambda: versions | {"torch": "99"})
+    assert store.keys(fit, JOBS) == before
+    assert cache.code_behind(["stel_nbs.vision.dino"]) != cache.code_behind(["stel_nbs.vision.images"])
+    monkeypatch.setattr(cache, "library_versions", lambda: versions | {"numpy": "99"})
+    assert set(store.keys(fit, JOBS)).isdisjoint(before)
+
+
+def test_a_model_inside_another_is_seen():
+    assert "stel_nbs.stels.models.bayesian" in cache.modules_in([{"of": GridClassifier(BayesianStelModel())}])
+
+
+def test_a_notebooks_own_class_is_refused():
+    mine = type("Mine", (CountingGrid,), {"__module__": "__main__"})
+    with pytest.raises(ValueError, match="could change unnoticed"):
+        cache.modules_in((fit, mine()))
+
+
+def test_every_module_that_a_job_loads_is_reached():
+    jobs = [
+        f"stel_nbs.reproduce.{name}" for name in ("rivals", "masking", "filming", "map_trials", "regions")
+    ]
+    script = f"import sys, {', '.join(jobs)}; print(*(n for n, m in sys.modules.items() if not hasattr(m, '__path__')))"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    reached = cache.reached_from(jobs)
+    assert {name for name in loaded if name.startswith("stel_nbs.")} == {
+        name for name in reached if reached[name]
+    }
+    assert not any("plots" in name for name in reached)
+
+
+def test_nothing_is_stored_once_the_files_differ_from_the_running_code(package, monkeypatch):
+    store = cache.Cache(package.parent / "fits")
+    monkeypatch.setattr(stel_nbs, "_IMPORTED_AT", time.time() - 0.001)
+    store.put("early", 1)
+    os.utime(package / "limits.py", (time.time(),) * 2)
+    store.put("late", 2)
+    assert (store.get("early"), store.get("late")) == (1, None)
