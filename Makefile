@@ -4,7 +4,8 @@ DATA ?= data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The experiments take minutes, and are run by `make figures` and `make smallest` instead.
-TEST_NOTEBOOKS := TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/nbdev-test nbs --skip-folder-re experiments
+# They run one to a core, so BLAS gets one thread each.
+TEST_NOTEBOOKS := OMP_NUM_THREADS=1 TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/nbdev-test nbs --skip-folder-re experiments
 QUARTO ?= $(if $(shell command -v quarto),quarto,micromamba run -p $(CURDIR)/.tools quarto)
 
 .PHONY: figures test test-learnt export lint sync dev smallest outputs results speed docs phone hooks
@@ -59,6 +60,7 @@ results: .venv/.installed-dev
 	$(BIN)/stel reproduce --profile paper --data $(DATA)
 	$(BIN)/python -c 'from stel_nbs.book.results import publish; publish("output/paper")'
 	$(BIN)/python -c 'from stel_nbs.book.front import front_picture; front_picture().savefig("nbs/results/front.png", dpi=110)'
+	$(BIN)/python -c 'from stel_nbs.book.front import commands_picture; commands_picture().savefig("nbs/results/commands.png", dpi=100)'
 	$(BIN)/python -c 'from stel_nbs.book.screenshots import map_picture; map_picture().save("nbs/results/map.jpg", quality=88)'
 
 speed: .venv/.installed-dev

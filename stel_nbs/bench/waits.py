@@ -66,11 +66,12 @@ def wait_rows(inputs: Inputs) -> Iterator[Row]:
 
         segment = [COMMAND, "segment", photographs(inputs, Path(scratch, "usual"), usual), "--out"]
         sift = [COMMAND, "map", _assorted(inputs, Path(scratch, "many"), many), "--words", "sift", "--out"]
-        for work, job, first_target, target in [
+        jobs: list[tuple[str, list[Any], str, str]] = [
             ("The README's example", [EXAMPLE], "2", ""),
             (f"stel segment, {usual} photographs", segment, "", "2"),
             (f"stel map --words sift, {many} photographs", sift, "", "2"),
-        ]:
+        ]
+        for work, job, first_target, target in jobs:
             codes = [None, inputs.earlier] if inputs.earlier else [None]
             runs = [runner(job, is_first, code) for code in codes for is_first in (True, False)]
             first, later, *earlier = _best(runs, rounds)

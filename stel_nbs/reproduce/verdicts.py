@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from .settings import verdict_rule
 
@@ -44,8 +44,8 @@ def interval_of(differences: Any) -> Interval:
     mean = float(values.mean())
     if len(values) < verdict_rule()["least_splits"]:
         return Interval(mean, np.nan, np.nan)
-    quantile = stats.t.ppf((1 + verdict_rule()["confidence"]) / 2, len(values) - 1)
-    reach = float(quantile * stats.sem(values))
+    quantile = stdtrit(len(values) - 1, (1 + verdict_rule()["confidence"]) / 2)
+    reach = float(quantile * np.std(values, ddof=1) / len(values) ** 0.5)
     return Interval(mean, mean - reach, mean + reach)
 
 # %% ../../nbs/reproduce/verdicts.ipynb #f5d2924f

@@ -236,6 +236,7 @@ class Segmenter(Estimator):
         copies = [working_copy(picture, _longest(self.size_), self.grey_) for picture in pictures]
         seen = [getattr(self, "_seen_", {}).get(fingerprint(copy)) for copy in copies]
         new = [copy for copy, known in zip(copies, seen) if known is None]
+        found: Iterator[Look]
         if hasattr(self, "network_"):
             found = map(partial(learnt_look, projection=self.projection_), new, self.network_.describe(new))
         else:

@@ -112,18 +112,18 @@ def _wave(
         store(lane_labels, (step, 0), after)
         moved = bits((after - before) * (before < _IDLE))
         while moved:
-            lane = np.uint64(trailing_zeros(moved))  # unsigned: no test for a negative index
+            lane = trailing_zeros(moved)
             moved &= moved - 1
-            m = np.uint64(_LEAD) - lane
-            n = np.uint64(step) - m
-            old = labels[m, n]
+            image = _LEAD - lane
+            pixel = step - image
+            old = labels[image, pixel]
             new = lane_labels[step, lane]
-            labels[m, n] = new
-            votes[old, n + np.uint64(_LEAD)] -= 1
-            votes[new, n + np.uint64(_LEAD)] += 1
-            move_pixel(moments[m], pixels[m, :, n], old, new, len(channels))
-            _refresh(constants[old], lane, moments[m, old], prior, rows, len(channels))
-            _refresh(constants[new], lane, moments[m, new], prior, rows, len(channels))
+            labels[image, pixel] = new
+            votes[old, step + lane] -= 1
+            votes[new, step + lane] += 1
+            move_pixel(moments[image], pixels[image, :, pixel], old, new, len(channels))
+            _refresh(constants[old], lane, moments[image, old], prior, rows, len(channels))
+            _refresh(constants[new], lane, moments[image, new], prior, rows, len(channels))
 
 
 class CollapsedChain(Chain):

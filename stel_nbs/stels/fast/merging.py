@@ -26,7 +26,7 @@ _GAMMA_STEPS = 20
 
 @kernel
 def _merged_polya(
-    counts: Array, tails: Array, gamma: Array, kept: Array, absorbed: Array
+    counts: Array, tails: Array, gamma: Array, kept: Array, absorbed: Array, n_steps: int
 ) -> tuple[Array, Array]:
     "The tails and the refitted γ after merging each pair (`kept`, `absorbed`)."
     n_stels, n_images = tails.shape
@@ -42,7 +42,7 @@ def _merged_polya(
             gammas[pair, s] = gamma[source] + (s == kept[pair]) * gamma[absorbed[pair]]
             for j in range(n_images):
                 all_tails[pair, s, j] = joined[0, j] if s == kept[pair] else tails[source, j]
-        for s, value in enumerate(gamma_of_tails(all_tails[pair], gammas[pair], np.int64(_GAMMA_STEPS))):
+        for s, value in enumerate(gamma_of_tails(all_tails[pair], gammas[pair], n_steps)):
             gammas[pair, s] = value
     return all_tails, gammas
 
@@ -76,7 +76,7 @@ def next_step(chain: Chain, present: Step) -> Step:
     ]
     colours = apart.sum() - apart[kept] - apart[absorbed] + np.concatenate(together)
     tails = tails_of(chain.counts, chain.n_images)
-    merged_tails, gammas = _merged_polya(chain.counts, tails, present.fitted, kept, absorbed)
+    merged_tails, gammas = _merged_polya(chain.counts, tails, present.fitted, kept, absorbed, _GAMMA_STEPS)
     scores = colours + log_polya_of_tails(merged_tails, gammas)
     best = scores.argmax()
     renamed = merged(np.arange(n_stels), kept[best], absorbed[best]).astype(np.uint8)
