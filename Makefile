@@ -65,9 +65,9 @@ results: .venv/.installed-dev
 
 speed: .venv/.installed-dev
 	$(BIN)/pip install -q -e '.[peers,learnt]'
-	rm -rf output/speed.csv output/first-release && mkdir -p output/first-release
-	git archive 25f00fd | tar -x -C output/first-release
-	$(BIN)/stel bench --data $(DATA) --earlier output/first-release --out output/speed.csv
+	rm -rf output/speed.csv output/release-0.1 && mkdir -p output/release-0.1
+	git archive 25f00fd | tar -x -C output/release-0.1
+	$(BIN)/stel bench --data $(DATA) --earlier output/release-0.1 --out output/speed.csv
 	cp output/speed.csv nbs/results/speed.csv
 	$(BIN)/python -c 'from stel_nbs.book.results import write_pages; write_pages()'
 

@@ -10,7 +10,7 @@ import time
 
 import lazy_loader
 
-_IMPORTED_AT = time.time()  # the experiments' cache distrusts files that change later
+_IMPORTED_AT = time.time()  # the experiments' cache compares files with this
 
 _MODULES = {
     "vision.images": ["load_images"],

@@ -28,22 +28,26 @@ _GROUPS = {
 }
 
 
-def _bytes_in(file: Path) -> float:
-    return float(file.read_text().replace("max", "inf")) if os.access(file, os.R_OK) else math.inf
+def _text_of(file: Path, otherwise: str) -> str:
+    "Some sandboxes show only part of a group's files."
+    return file.read_text() if os.access(file, os.R_OK) else otherwise
+
+
+def _limit_in(file: Path) -> float:
+    return float(_text_of(file, "max").replace("max", "inf"))
 
 
 @cache
 def _limited_groups(root: Path) -> list[tuple[Path, str]]:
     "The folder and the version of each group that limits this process."
-    memberships = root / "proc/self/cgroup"
     groups = []
-    for line in memberships.read_text().splitlines() if memberships.exists() else []:
+    for line in _text_of(root / "proc/self/cgroup", "").splitlines():
         _, version, name = line.split(":", 2)
         if version in _GROUPS:
             top, limit, *_ = _GROUPS[version]
             own = Path(name.lstrip("/"))
             folders = [root / top / part for part in (own, *own.parents)]
-            groups += [(folder, version) for folder in folders if _bytes_in(folder / limit) < 2**60]
+            groups += [(folder, version) for folder in folders if _limit_in(folder / limit) < 2**60]
     return groups
 
 
@@ -52,9 +56,9 @@ def free_memory(root: Path = Path("/")) -> float:
     free = psutil.virtual_memory().available
     for folder, version in _limited_groups(root):
         _, limit, usage, cached = _GROUPS[version]
-        room = _bytes_in(folder / limit) - _bytes_in(folder / usage)
+        room = _limit_in(folder / limit) - int(_text_of(folder / usage, "0"))
         if room < free:
-            counters = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+            counters = dict(map(str.split, _text_of(folder / "memory.stat", "").splitlines()))
             free = min(free, room + sum(int(counters.get(cached.format(prefix), 0)) for prefix in ("", "in")))
     return max(free, 0)
 

@@ -4,12 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 
-import stel_nbs
 from stel_nbs import BayesianStelModel, CountingGrid, GridClassifier
 from stel_nbs.reproduce import cache
 from stel_nbs.reproduce.jobs import fit
@@ -52,7 +50,7 @@ def test_a_new_library_discards_the_fits_that_use_it(tmp_path, monkeypatch):
     before = store.keys(fit, JOBS)
     monkeypatch.setattr(cache, "library_versions", lambda: versions | {"torch": "99"})
     assert store.keys(fit, JOBS) == before
-    assert cache.code_behind(["stel_nbs.vision.dino"]) != cache.code_behind(["stel_nbs.vision.images"])
+    assert cache.versions_for(cache.reached_from(["stel_nbs.vision.dino"]))["torch"] == "99"
     monkeypatch.setattr(cache, "library_versions", lambda: versions | {"numpy": "99"})
     assert set(store.keys(fit, JOBS)).isdisjoint(before)
 
@@ -61,8 +59,9 @@ def test_a_model_inside_another_is_seen():
     assert "stel_nbs.stels.models.bayesian" in cache.modules_in([{"of": GridClassifier(BayesianStelModel())}])
 
 
-def test_a_notebooks_own_class_is_refused():
-    mine = type("Mine", (CountingGrid,), {"__module__": "__main__"})
+@pytest.mark.parametrize("module", ["__main__", "my_models"])
+def test_a_users_own_code_is_refused(module):
+    mine = type("Mine", (CountingGrid,), {"__module__": module})
     with pytest.raises(ValueError, match="could change unnoticed"):
         cache.modules_in((fit, mine()))
 
@@ -80,10 +79,14 @@ def test_every_module_that_a_job_loads_is_reached():
     assert not any("plots" in name for name in reached)
 
 
-def test_nothing_is_stored_once_the_files_differ_from_the_running_code(package, monkeypatch):
+def test_an_edit_during_a_run_stops_only_the_fits_that_reach_it_from_being_kept(package):
     store = cache.Cache(package.parent / "fits")
-    monkeypatch.setattr(stel_nbs, "_IMPORTED_AT", time.time() - 0.001)
-    store.put("early", 1)
-    os.utime(package / "limits.py", (time.time(),) * 2)
-    store.put("late", 2)
-    assert (store.get("early"), store.get("late")) == (1, None)
+    of_grid, of_stels = store.keys(fit, JOBS)
+    for file, line in [("grids/annealing.py", "# a remark"), ("stels/fast/labels.py", "WIDTH = 8")]:
+        with (package / file).open("a") as source:
+            print(line, file=source)
+        os.utime(package / file, (0, 0))  # as an archive or a copy may leave it
+    store.put(of_grid, 1)
+    with pytest.warns(UserWarning, match="labels has changed"):
+        store.put(of_stels, 2)
+    assert (store.get(of_grid), store.get(of_stels)) == (1, None)

@@ -108,7 +108,8 @@ def test_bench(stel, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_ctrl_c_ends_work_that_never_looks_up(tmp_path):
+@pytest.mark.parametrize("has_reader", [True, False])
+def test_ctrl_c_ends_work_that_never_looks_up(tmp_path, has_reader):
     script = """
 import hashlib, signal, subprocess, sys, tempfile
 from pathlib import Path
@@ -129,9 +130,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 interruptibly(work)
 """
     options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script], **options) as process:
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, **options) as process:
         try:
             process.stdout.readline()
+            if not has_reader:  # as when the same Ctrl-C ends `tee`
+                process.stderr.close()
             process.send_signal(signal.SIGINT)
             process.communicate(timeout=60)  # which also waits for all that share its output
         finally:

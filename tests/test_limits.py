@@ -35,8 +35,15 @@ VERSION_1 = {
         ("0::/", version_2("", 100 * MB, 100 * MB, cached=60 * MB), 60),
         ("0::/job/step", version_2("job/", 50 * MB, 10 * MB) | version_2("job/step/", "max", MB), 40),
         ("5:cpu:/\n4:memory:/docker/a:b\n0::/", VERSION_1, 30),
+        ("0::/", {"memory.max": 20 * MB}, 20),
     ],
-    ids=["a container", "full of cached files", "a limit on the whole job", "version 1, seen from inside"],
+    ids=[
+        "a container",
+        "full of cached files",
+        "a limit on the whole job",
+        "version 1, seen from inside",
+        "no counters",
+    ],
 )
 def test_a_limit_is_respected(tmp_path, memberships, files, free):
     assert free_memory(system(tmp_path, memberships, files)) == free * MB

@@ -53,6 +53,7 @@ def _best(runs: list[Run], rounds: int) -> list[tuple[float, float]]:
 def wait_rows(inputs: Inputs) -> Iterator[Row]:
     "The README's example, `stel segment` and `stel map`; and ten times the photographs."
     usual, many, more, rounds = (3, 4, 1, 1) if inputs.quick else (100, 900, 500, 2)
+    earlier_name = inputs.earlier.name if inputs.earlier else ""
     with TemporaryDirectory() as scratch:
 
         def runner(job: list[Any], is_first: bool = False, code: Path | None = None) -> Run:
@@ -78,8 +79,8 @@ def wait_rows(inputs: Inputs) -> Iterator[Row]:
             if not earlier:
                 yield _row(f"{work}, first use", "a later use", first, later)
                 continue
-            yield _row(f"{work}, first use", "the earlier commit", first, earlier[0], first_target)
-            yield _row(f"{work}, later use", "the earlier commit", later, earlier[1], target)
+            yield _row(f"{work}, first use", earlier_name, first, earlier[0], first_target)
+            yield _row(f"{work}, later use", earlier_name, later, earlier[1], target)
 
         folders = [_assorted(inputs, Path(scratch, str(count)), count) for count in (10 * more, more)]
         large, small = _best([runner([COMMAND, "map", folder, "--out"]) for folder in folders], rounds)

@@ -19,6 +19,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from .interrupting import OUTLIVES
 from ..vision.finding import SUFFIXES, is_litter
 from ..writing import write_text
 
@@ -93,8 +94,7 @@ def _close(out: Path, existing: Path, lock: Any) -> None:
 
 def watch(out: str, existing: str) -> None:
     "The second process. Its standard input closes when the run ends, however that happens."
-    for sent in (signal.SIGINT, signal.SIGTERM):  # these may be sent to every process of a job
-        signal.signal(sent, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler sends it to every process of a job
     sys.stdin.buffer.read()
     lock = FileLock(Path(out, _LOCK))
     with suppress(OSError):  # another run has the folder, or the next one must try again
@@ -129,8 +129,8 @@ class OutputFolder:
         if self.source and self.out.is_relative_to(self.source):
             raise self._refuse("is inside the input, where it would be read as input")
         with ExitStack() as undo:
-            script = f"import sys; from {watch.__module__} import watch; watch(*sys.argv[1:])"
-            command = [sys.executable, "-P", "-c", script, str(self.out), str(existing)]
+            script = f"import sys; from {watch.__module__} import watch; watch(*sys.argv[1:3])"
+            command = [sys.executable, "-P", "-c", script, str(self.out), str(existing), OUTLIVES]
             watcher = undo.enter_context(
                 subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
             )

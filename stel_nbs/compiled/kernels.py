@@ -20,6 +20,7 @@ from typing import Any
 
 import numba
 from joblib import effective_n_jobs
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from threadpoolctl import ThreadpoolController
@@ -46,13 +47,24 @@ def _kernel_digest(folder: Path) -> str:
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
 
+class _SharedCache(FunctionCache):
+    "numba's store of one kernel's machine code, made safe for processes that compile at once."
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        from filelock import FileLock
+
+        # Without the lock, two signatures may be given one file. A full disk only costs the next run its time.
+        with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock"), timeout=5):
+            super().save_overload(signature, compiled)
+
+
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     "Compile `function`, to run without the interpreter's lock."
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     if function.__module__.startswith("stel_nbs."):  # a notebook cell has no file to cache beside
         function.__qualname__ += "_" + _kernel_digest(Path(function.__code__.co_filename).parent)
         with suppress(RuntimeError):  # nowhere to write: compile in each process
-            compiled.enable_caching()
+            compiled._cache = _SharedCache(function)
     return compiled
 
 

@@ -97,7 +97,7 @@ class Pixels:
     bins_of = ColourBins
     smoother_of = Smoother
 
-    def __init__(self, picture: Array, size: float):
+    def __init__(self, picture: Array, size: int):
         scale = size / picture[..., 0].size ** 0.5
         rows, columns = (int(np.clip(round(scale * length), 4, 4 * size)) for length in picture.shape[:2])
         self.shape = rows, columns

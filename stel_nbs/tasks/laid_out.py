@@ -6,7 +6,7 @@
 __all__ = ['Place', 'LaidOut']
 
 # %% ../../nbs/tasks/laid_out.ipynb #f019c09c
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from ..compiled.kernels import workers
-from ..grids.fast.inference import infer_theta
 from ..grids.fast.neighbours import each_block, fast_nearest
 from ..grids.models.counting_grids import ComponentialCountingGrid
 from ..grids.neighbours import Neighbours
@@ -40,11 +39,6 @@ Place = tuple[float, float, float]
 def _folds(bags: Any) -> Array:
     "One of four folds for each bag. Equal bags share one."
     return np.array([key[0] % 4 for key in fingerprints(bags)])
-
-
-class _HastyGrid(ComponentialCountingGrid):
-    def _placer(self, table: Array) -> Any:
-        return partial(infer_theta, table=table, alpha=1.0, hasty=True)
 
 
 class LaidOut:
@@ -128,11 +122,11 @@ class LaidOut:
     def _modelled(self, bags: Any) -> Any:
         return bags[:, :N_GRID_WORDS] if self.is_text else bags.astype(np.float32)
 
-    def _model(self, pooled: Any, kind: Any = ComponentialCountingGrid) -> ComponentialCountingGrid:
+    def _model(self, pooled: Any) -> ComponentialCountingGrid:
         "The grid under those of the map's items that are `pooled`."
         bags = self._modelled(self.bags[pooled])
         pi = grid_under(bags, self.cover[:, pooled]).reshape(*self.grid, -1)
-        model = kind(self.grid, WINDOW, init=pi, max_iter=0, n_jobs=self.n_jobs)
+        model = ComponentialCountingGrid(self.grid, WINDOW, init=pi, max_iter=0, n_jobs=self.n_jobs)
         return model.fit(np.ones((1, bags.shape[1])))  # with no iterations, this only takes π in
 
     def theta(self, bags: Any) -> Array:
@@ -149,7 +143,7 @@ class LaidOut:
         found: dict[int, list[Place]] = {}
         for fold in np.unique(folds):
             others = own_folds != fold
-            model = self._model(others if others.any() else slice(None), _HastyGrid)
+            model = self._model(others if others.any() else slice(None))
             members = np.flatnonzero(folds == fold)
             for items in np.array_split(members, 1 + len(members) * is_used.size // _BATCH):
                 theta = model.transform(self._modelled(bags[items])) * is_used

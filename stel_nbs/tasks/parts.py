@@ -95,7 +95,7 @@ class Labeller:
 
     def __call__(self, look: Look, picture: Array) -> tuple[Array, Pose]:
         "The stel of each pixel of the RGB `picture` of bytes that `look` was made from, and its pose."
-        size = np.clip(look.picture[..., 0].size ** 0.5, 96, _EDGE_SIDE)
+        size = int(np.clip(look.picture[..., 0].size ** 0.5, 96, _EDGE_SIDE))
         pixels = FastPixels(look.picture, size)
         mask = self.finder.mask(look, pixels) if self.finder else np.ones(pixels.shape, bool)
         poses = self.finder.best_poses(look, mask) if self.finder else {Pose(): 0, Pose(mirrored=True): 0}

@@ -8,7 +8,6 @@ __all__ = ['MOST_LEARNT', 'MOST_STELS', 'Segmenter']
 # %% ../../nbs/tasks/segmenter.ipynb #0c149a2d
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -89,7 +88,7 @@ class Segmenter(Estimator):
     random_state : int, optional
         The seed. The same seed gives the same result, whatever `n_jobs` is.
     n_jobs : int, optional
-        The number of threads; −1 for all cores. The network has torch's own.
+        The number of threads; −1 for all cores. Labelling uses up to four. The network has torch's own.
     verbose : bool
         Whether to show progress.
 
@@ -236,11 +235,12 @@ class Segmenter(Estimator):
         copies = [working_copy(picture, _longest(self.size_), self.grey_) for picture in pictures]
         seen = [getattr(self, "_seen_", {}).get(fingerprint(copy)) for copy in copies]
         new = [copy for copy, known in zip(copies, seen) if known is None]
-        found: Iterator[Look]
-        if hasattr(self, "network_"):
-            found = map(partial(learnt_look, projection=self.projection_), new, self.network_.describe(new))
-        else:
-            found = iter(colour_looks(new, self.size_) if new else [])
+        described = list(self.network_.describe(new)) if hasattr(self, "network_") else []
+        with serial_blas():  # whose rounding might otherwise depend on what the other threads are doing
+            if described:
+                found = iter([learnt_look(*pair, self.projection_) for pair in zip(new, described)])
+            else:
+                found = iter(colour_looks(new, self.size_) if new else [])
         return [next(found) if known is None else Look(copy, *known) for copy, known in zip(copies, seen)]
 
     def _check_weights(self) -> None:

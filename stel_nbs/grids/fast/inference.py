@@ -23,7 +23,6 @@ from stel_nbs.compiled.lanes import (
     splat,
     store,
     total,
-    where,
 )
 from .componential import ratios, update_theta
 from .products import Bags, live_vectors, match, mix, take_bag
@@ -33,44 +32,22 @@ _GAP = 2e-3
 _MOST_STEPS = 300
 
 
-_HASTY_POWER = 4.0
-_HASTY_CUT = 1e-3
-
-
 @inline
-def _growth(new: Array, ahead: Array, live: Array) -> float:
-    "By how much EM raised any weight, in going from `ahead` to `new`."
+def _look_ahead(new: Array, old: Array, ahead: Array, live: Array, power: float) -> float:
+    "Overwrite `ahead` with the next θ̃ and `old` with `new`. Returns by how much EM raised any weight."
+    mass = splat(0)
     growth = splat(0)
     for first in live:
-        growth = maximum(growth, load(new, first) / maximum(load(ahead, first), 1e-20))
-    return largest(growth) - 1
-
-
-@inline
-def _extrapolate(new: Array, old: Array, power: float, live: Array, out: Array) -> None:
-    "`out` ∝ `new` × (`new` / `old`)^`power`."
-    mass = splat(0)
-    for first in live:
-        factor = minimum(maximum(load(new, first) / maximum(load(old, first), 1e-20), 0.01), 100)
-        store(out, first, load(new, first) * exp2(log2(factor) * power))
-        mass += load(out, first)
+        weight = load(new, first)
+        growth = maximum(growth, weight / maximum(load(ahead, first), 1e-20))
+        stride = log2(minimum(maximum(weight / maximum(load(old, first), 1e-20), 0.01), 100))
+        store(ahead, first, weight * exp2(stride * power))
+        store(old, first, weight)
+        mass += load(ahead, first)
     scale = 1 / total(mass)
     for first in live:
-        store(out, first, load(out, first) * scale)
-
-
-@inline
-def _look_ahead(new: Array, old: Array, ahead: Array, live: Array, steps: tuple[float, float, float]) -> None:
-    "Lengthen EM's step from `ahead` to `new`. Then overwrite `ahead` with the next θ̃, and `old` with `new`."
-    power, momentum, cut = steps
-    if power > 1:
-        for first in live:
-            weight = load(new, first)
-            store(new, first, where((weight < cut) * (weight < load(ahead, first)), 0, weight))
-        _extrapolate(new, ahead, power - 1, live, new)
-    _extrapolate(new, old, momentum, live, ahead)
-    for first in live:
-        store(old, first, load(new, first))
+        store(ahead, first, load(ahead, first) * scale)
+    return largest(growth) - 1
 
 # %% ../../../nbs/grids/fast/inference.ipynb #8e38c060
 _PACKED_ROOM = 2**18  # entries; a larger copy would not stay in the cache
@@ -108,20 +85,13 @@ def _n_positive(theta: Array, live: Array) -> int:
 
 @kernel
 def _infer(
-    whole_table: Array,
-    rows: tuple[Array, ...],
-    room: int,
-    real: Array,
-    alpha: float,
-    first_power: float,
-    theta: Array,
+    whole_table: Array, rows: tuple[Array, ...], room: int, real: Array, alpha: float, theta: Array
 ) -> Array:
     all_starts = np.empty(room, np.int64)
     all_counts = np.empty(room, np.float32)
     R = np.ones(room, np.float32)
     span = len(real)
     n_cells = int(real.sum())
-    cut = _HASTY_CUT / n_cells if alpha == 1 else 0.0
     log_likelihoods = np.zeros(len(theta))
     memory = scratch_lanes(4 * span // WIDTH).reshape((4, span))
     state = memory[:3]
@@ -139,7 +109,6 @@ def _infer(
         n_places = span
         side = 0
         speed = 0
-        power = first_power
         best = -math.inf
         new = state[0]
         old = state[1]
@@ -150,17 +119,14 @@ def _infer(
             objective = ratios(counts, R)
             match(table, starts, R, live, matched)
             objective += update_theta(ahead, matched, live, real, n_cells, alpha, new)
-            if objective < best and (speed > 1 or power > 1):  # overshot: go back to `old`
+            if objective < best and speed > 1:  # overshot: `old` is the last sound point
                 for first in live:
                     store(new, first, load(old, first))
                     store(ahead, first, load(old, first))
                 speed = 0
-                power = max(1.0, power / 2)
-                best = -math.inf
                 continue
-            if _growth(new, ahead, live) < _GAP:
+            if _look_ahead(new, old, ahead, live, speed / (speed + 3)) < _GAP:
                 break
-            _look_ahead(new, old, ahead, live, (power, speed / (speed + 3), cut))
             best = objective
             speed = speed + 1
             live = live_vectors(new[:n_places], scratch)
@@ -177,19 +143,11 @@ def _infer(
     return log_likelihoods
 
 
-def infer_theta(bags: Bags, table: Array, alpha: float, hasty: bool = False) -> tuple[Array, Array]:
+def infer_theta(bags: Bags, table: Array, alpha: float) -> tuple[Array, Array]:
     "Each bag's best θ (T, span), and its log-likelihood under it."
     theta = lane_zeros(bags.n_bags, bags.geometry.span)
     parts = [
-        _infer(
-            table.ravel(),
-            rows,
-            bags.room,
-            bags.geometry.real,
-            alpha,
-            _HASTY_POWER if hasty else 1.0,
-            theta[run],
-        )
+        _infer(table.ravel(), rows, bags.room, bags.geometry.real, alpha, theta[run])
         for run, rows in bags.stretches(20)
     ]
     return theta, np.concatenate(parts)

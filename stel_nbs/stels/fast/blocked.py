@@ -153,7 +153,7 @@ class BlockedChain(Chain):
 
     @cached_property
     def _edges(self) -> Array:
-        "Where the strips begin and end. Their number is even, or one."
+        "Where the strips begin and end. An even number of them suits two threads."
         narrowest = max(256, 4 * self.moments[0, 0].size)  # or a strip's changes would outweigh its pixels
         n_strips = min(self.n_images * self.n_pixels // _STRIP_WORK, self.n_pixels // narrowest, _MOST_STRIPS)
         width = whole_vectors(-(-self.n_pixels // max(1, n_strips // 2 * 2)))
