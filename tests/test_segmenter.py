@@ -259,4 +259,4 @@ def test_without_the_extra_one_line_says_what_to_do(tmp_path):
         text=True,
     )
     (line,) = done.stderr.splitlines()
-    assert done.returncode and "pip install '.[learnt]'" in line and os.listdir(tmp_path) == ["in"]
+    assert done.returncode and "pip install torch transformers" in line and os.listdir(tmp_path) == ["in"]

@@ -13,6 +13,7 @@ import io
 import sys
 import threading
 import warnings
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -46,13 +47,28 @@ Seed = Annotated[int, Option(min=0, help="The random seed.")]
 Size = tuple[int, int] | None
 
 
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(version("stel_nbs"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the release, and stop.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command(context_settings={"ignore_unknown_options": True})
 def reproduce(
     names: Annotated[
         list[str] | None,
         Argument(
-            metavar="[NAME]... [-p KEY VALUE]...",
-            help="Experiments, or stels or grids for all of one paper. Each -p changes a setting.",
+            metavar="NAME",
+            help="Experiments, or stels or grids for all of one paper. Each -p KEY VALUE changes a setting.",
         ),
     ] = None,
     profile: Annotated[str, Option(help="demo, paper, or smallest.")] = "demo",
@@ -92,7 +108,7 @@ def reproduce(
     raise typer.Exit(0 if runner.reproduce(words, profile, data, out, given, scheduler) else 1)
 
 
-@app.command()
+@app.command(short_help="Masks and parts, from images of one kind of object.")
 def segment(
     folder: Annotated[Path, Argument(help="Images of one kind of object.")],
     out: Annotated[Path, Option(help="Where the results go.")] = Path("segments"),
@@ -148,7 +164,7 @@ def segment(
     segment_folder(collection, out, chosen, in_figure, overwrite)
 
 
-@app.command()
+@app.command(short_help="Masks and a panorama, from a video.")
 def layers(
     source: Annotated[Path, Argument(metavar="VIDEO|FOLDER", help="A video, or a folder of its frames.")],
     out: Annotated[Path, Option(help="Where the results go.")] = Path("layers"),
@@ -175,7 +191,7 @@ def layers(
     write_layers(Collection(source, skip_unreadable, bits), out, model, overwrite)
 
 
-@app.command("map")
+@app.command("map", short_help="A map to explore, from pictures or documents.")
 def map_(
     source: Annotated[
         Path, Argument(help="A folder of images or of text files, a video, or a CSV or TSV table of texts.")
@@ -259,7 +275,8 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"stel: {message}\n"
     tqdm.set_lock(threading.RLock())  # its own would start a process, which complains after Ctrl-C
     gc.set_threshold(200_000)  # the libraries' objects are many, and never garbage
-    atexit.register(gc.freeze)  # nor need they be searched on the way out
+    # Nor need they be searched on the way out, but torch's libraries report what is left as a leak.
+    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
     try:
         interruptibly(app)
     except (ValueError, OSError, MemoryError, ImportError) as error:

@@ -28,7 +28,9 @@ def _begin(is_kept: bool) -> None:
     if multiprocessing.parent_process() or _IS_REHEARSAL in os.environ:  # one of several workers
         return
     how_often = (
-        "only once" if is_kept else "each time, until NUMBA_CACHE_DIR names a folder that can be written"
+        "once for each model"
+        if is_kept
+        else "each time, until NUMBA_CACHE_DIR names a folder that can be written"
     )
     logging.getLogger("stel_nbs").warning(f"Compiling for this machine. It takes some seconds, {how_often}.")
     if is_kept and cpu_count() > 1:

@@ -6,6 +6,7 @@
 __all__ = ['WEIGHTS', 'BATCH', 'locate', 'load_network', 'check_signature', 'Patches', 'DinoFeatures']
 
 # %% ../../nbs/vision/dino.ipynb #28c37a4f
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -54,6 +55,8 @@ def _fetch(source: str) -> Any:
     options = {"use_safetensors": True, "trust_remote_code": False, "output_loading_info": True}
     with suppress(OSError):  # weights that are already here need no network
         return AutoModel.from_pretrained(source, local_files_only=True, **options)
+    if not Path(source).is_dir():
+        logging.getLogger("stel_nbs").warning(f"Fetching the weights {source}, once.")
     return AutoModel.from_pretrained(source, **options)
 
 
@@ -65,7 +68,7 @@ def load_network(weights: str) -> Any:
         import transformers
     except ImportError as error:
         raise ImportError(
-            f"DINO features need torch and transformers ({error}): in your clone of stel_nbs, run pip install '.[learnt]'."
+            f"DINO features need torch and transformers ({error}), which are the extra 'learnt': run pip install torch transformers."
         ) from error
     transformers.logging.disable_progress_bar()
     try:
