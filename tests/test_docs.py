@@ -45,7 +45,7 @@ def test_the_script_that_lays_out_egocart(tmp_path, monkeypatch):
 
 
 def test_the_readmes_links_lead_somewhere():
-    links = re.findall(r"\]\(([^)]+)\)", (ROOT / "README.md").read_text("utf-8"))
+    links = re.findall(r"\]\(([^)#]+)", (ROOT / "README.md").read_text("utf-8"))
     assert links and [link for link in links if not (ROOT / link).exists()] == []
 
 

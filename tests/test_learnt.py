@@ -119,9 +119,10 @@ def test_the_command_with_weights_in_a_folder_and_no_network(horses, stel, tmp_p
     for number, picture in enumerate(horses[0][:2]):
         save_picture(picture, tmp_path / f"in/{number}.jpg")
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "nothing")}
-    (line,) = stel("segment", "in", "--features", "dino", env=offline, fails=True).splitlines()
+    _, line = stel("segment", "in", "--features", "dino", env=offline, fails=True).splitlines()
     assert "--weights" in line
-    stel("segment", "in", "--weights", "weights", env=offline)
+    said = stel("segment", "in", "--weights", "weights", env=offline)
+    assert "sheet.png" in said and "leaked" not in said
     mask = np.asarray(Image.open(tmp_path / "segments/masks/1.png")) > 0
     assert (mask & horses[1][1]).sum() / (mask | horses[1][1]).sum() > 0.9
 
