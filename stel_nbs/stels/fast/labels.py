@@ -8,7 +8,7 @@ __all__ = ['draw_labels']
 # %% ../../../nbs/stels/fast/labels.ipynb #ccb917dc
 from ...compiled.elementary import exp2
 from ...compiled.kernels import inline
-from ...compiled.lanes import Lanes, load, splat, store
+from ...compiled.lanes import Lanes, load, splat, store, where
 from ...typing import Array
 
 
@@ -23,12 +23,13 @@ def draw_labels(
     running = splat(0)
     stel = splat(0)
     for s in range(len(gamma)):
-        votes = load(counts, (s, first)) - (old == stel) + gamma[s]
+        count = load(counts, (s, first))
+        votes = where(old == stel, count - 1, count) + gamma[s]
         running += votes * exp2(load(weights, (s, 0)) - peak)
         store(weights, (s, 0), running)
         stel += 1
     point = uniform * running
     new = splat(0)
     for s in range(len(gamma) - 1):
-        new += load(weights, (s, 0)) < point
+        new = where(load(weights, (s, 0)) < point, s + 1, new)
     return new

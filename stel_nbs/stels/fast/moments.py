@@ -27,8 +27,18 @@ def add_pixel(moments: Array, pixel: Array, sign: float, n_channels: int) -> Non
 @inline
 def move_pixel(moments: Array, pixel: Array, old: int, new: int, n_channels: int) -> None:
     "Move a pixel between two stels of one image's `moments` (S, D + 1, D + 1)."
-    add_pixel(moments[old], pixel, -1.0, n_channels)
-    add_pixel(moments[new], pixel, 1.0, n_channels)
+    source = moments[old]
+    target = moments[new]
+    source[0, 0] -= 1
+    target[0, 0] += 1
+    for d in range(n_channels):
+        value = np.float64(pixel[d])
+        source[d + 1, 0] -= value
+        target[d + 1, 0] += value
+        for e in range(d + 1):
+            product = value * pixel[e]
+            source[d + 1, e + 1] -= product
+            target[d + 1, e + 1] += product
 
 
 def mirrored(moments: Array) -> Array:
