@@ -133,6 +133,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'stel_nbs.commands.cli': { 'stel_nbs.commands.cli._options': ('commands/cli.html#_options', 'stel_nbs/commands/cli.py'),
                                        'stel_nbs.commands.cli._show_version': ( 'commands/cli.html#_show_version',
                                                                                 'stel_nbs/commands/cli.py'),
+                                       'stel_nbs.commands.cli._skip_last_collection': ( 'commands/cli.html#_skip_last_collection',
+                                                                                        'stel_nbs/commands/cli.py'),
                                        'stel_nbs.commands.cli.bench': ('commands/cli.html#bench', 'stel_nbs/commands/cli.py'),
                                        'stel_nbs.commands.cli.layers': ('commands/cli.html#layers', 'stel_nbs/commands/cli.py'),
                                        'stel_nbs.commands.cli.main': ('commands/cli.html#main', 'stel_nbs/commands/cli.py'),

@@ -268,6 +268,11 @@ def bench(
     run_suite(names or [], data, out, quick, earlier)
 
 
+def _skip_last_collection() -> None:
+    if "torch" not in sys.modules:  # its libraries would report what is left as a leak
+        gc.freeze()
+
+
 def main() -> None:
     "The entry point."
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -275,8 +280,7 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"stel: {message}\n"
     tqdm.set_lock(threading.RLock())  # its own would start a process, which complains after Ctrl-C
     gc.set_threshold(200_000)  # the libraries' objects are many, and never garbage
-    # Nor need they be searched on the way out, but torch's libraries report what is left as a leak.
-    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
     try:
         interruptibly(app)
     except (ValueError, OSError, MemoryError, ImportError) as error:

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from .kernels import inline, kernel
-from .lanes import WIDTH, Lanes, exponent, maximum, nearest_whole, times_power_of_two
+from .lanes import Lanes, exponent, maximum, nearest_whole, times_power_of_two
 from ..typing import Array
 
 LN2 = math.log(2)

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter
-from scipy.special import logit, softmax
+from scipy.special import logit
 
 from ..typing import Array
 
