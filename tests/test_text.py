@@ -131,6 +131,16 @@ def test_a_plain_file_has_a_text_on_each_line(tmp_path):
     assert load_documents(tmp_path / "a.txt").texts == lines
 
 
+def test_a_first_row_that_may_be_a_document_is_not_lost_in_silence(tmp_path, recwarn):
+    rows = "Ann,Very good\nBob,Too slow\nCy,Nice staff"
+    (tmp_path / "a.csv").write_text(rows)
+    with pytest.warns(UserWarning, match="Line 1 .* is taken for the header"):
+        load_documents(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text(f"name,text\n{rows}")
+    assert load_documents(tmp_path / "a.csv").names == ["Ann", "Bob", "Cy"]
+    assert not recwarn
+
+
 def test_a_title_is_listed(tmp_path):
     found = load_documents(saved(tmp_path, [HEADER, *ROWS], above="Letters\n"))
     assert found.skipped == {"line 1": "it is above the header"}

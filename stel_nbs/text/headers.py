@@ -91,22 +91,23 @@ def _is_counted(rows: list[Row]) -> bool:
 
 
 class Table(NamedTuple):
-    "The rows of its `title`, its `headings`, and the rows `below` those."
+    "The rows of its `title`, its `headings`, and the rows `below` those. A `doubtful` header may be a document."
 
     title: list[Row]
     headings: list[str]
     below: list[Row]
+    doubtful: Row | None = None
 
 
-def _header_at(rows: list[Row], width: int, named: str | None, is_plain: bool) -> tuple[int, bool]:
-    "Where the table starts, and whether that row is a header."
+def _header_at(rows: list[Row], width: int, named: str | None, is_plain: bool) -> tuple[int, int]:
+    "Where the table starts, and a sign that this row is a header: above zero if it is, and below if it is not."
     for at, row in enumerate(rows[:30]):
         if named and named.strip().casefold() in map(str.casefold, row.cells):
-            return at, True
+            return at, 1
     if is_plain and width == 1:
-        return 0, rows[0].cells[0].casefold() in USUAL
+        return 0, 1 if rows[0].cells[0].casefold() in USUAL else -1
     at = _length_of_title(rows, width)
-    return at, _unlikeness(rows[at:]) >= 0
+    return at, _unlikeness(rows[at:])
 
 
 def table_of(rows: list[Row], named: str | None = None, is_plain: bool = False) -> Table:
@@ -122,8 +123,8 @@ def table_of(rows: list[Row], named: str | None = None, is_plain: bool = False) 
         and not rows[1].follows_gap
     ):
         rows = [rows[0]._replace(cells=["", *rows[0].cells]), *rows[1:]]  # R gives its row numbers no heading
-    at, is_header = _header_at(rows, width, named, is_plain)
-    if not is_header:
+    at, sign = _header_at(rows, width, named, is_plain)
+    if sign < 0:
         return Table([], [f"column {n + 1}" for n in range(max(widths))], rows)
     header = rows[at]
     below = [row for row in rows[at + 1 :] if row.cells != header.cells]
@@ -133,4 +134,4 @@ def table_of(rows: list[Row], named: str | None = None, is_plain: bool = False) 
                 f"line {row.line} has {len(row.cells)} cells, but the header at line {header.line} has {len(header.cells)}. "
                 "Give every column a heading, and put any text that holds the separator in quotes"
             )
-    return Table(rows[:at], header.cells, below)
+    return Table(rows[:at], header.cells, below, None if sign else header)

@@ -6,6 +6,7 @@
 __all__ = ['TABLE_SUFFIXES', 'Columns', 'documents_in', 'read_table']
 
 # %% ../../nbs/text/tables.ipynb #f2293c9c
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
@@ -87,12 +88,17 @@ def read_table(path: Path, text_column: str | None = None, name_column: str | No
     "The documents in a table. A title and rows without text are left out, and listed."
     try:
         is_plain = path.suffix.lower() not in TABLE_SUFFIXES
-        title, header, below = table_of(rows_of(read_text(path), is_plain), text_column, is_plain)
+        title, header, below, doubtful = table_of(rows_of(read_text(path), is_plain), text_column, is_plain)
         found = documents_in(header, [row.cells for row in below], text_column, name_column)
         if not any(found.texts):
             raise ValueError(f"its column {found.text_column!r} is empty")
     except ValueError as error:
         raise ValueError(f"Cannot read the table {path}: {error}.") from error
+    if doubtful:
+        warnings.warn(
+            f"Line {doubtful.line} of {path} looks like the rest, but is taken for the header. If it is a document, put a header above it.",
+            stacklevel=2,
+        )
     skipped = {f"line {row.line}": "it is above the header" for row in title}
     skipped |= {f"line {row.line}": "it has no text" for row, text in zip(below, found.texts) if not text}
     return Documents(

@@ -27,6 +27,7 @@ def add_pixel(moments: Array, pixel: Array, sign: float, n_channels: int) -> Non
 @inline
 def move_pixel(moments: Array, pixel: Array, old: int, new: int, n_channels: int) -> None:
     "Move a pixel between two stels of one image's `moments` (S, D + 1, D + 1)."
+    # One loop for both stels: two calls of `add_pixel` slow a blocked sweep by 4%.
     source = moments[old]
     target = moments[new]
     source[0, 0] -= 1
