@@ -5,7 +5,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The experiments take minutes, and are run by `make figures` and `make smallest` instead.
 # They run one to a core, so BLAS gets one thread each.
-TEST_NOTEBOOKS := OMP_NUM_THREADS=1 TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/nbdev-test nbs --skip-folder-re experiments
+TEST_NOTEBOOKS := OMP_NUM_THREADS=1 TQDM_DISABLE=1 PYTHONWARNINGS="ignore:IProgress not found" $(BIN)/python tests/run_notebooks.py nbs --skip-folder-re experiments
 QUARTO ?= $(if $(shell command -v quarto),quarto,micromamba run -p $(CURDIR)/.tools quarto)
 
 .PHONY: figures test test-learnt export lint sync dev smallest outputs results speed docs phone hooks

@@ -1,4 +1,5 @@
 import gc
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+os.environ["STEL_NBS_REHEARSAL"] = "1"  # no second process to compile ahead: every core has tests to run
 gc.set_threshold(100_000)  # the libraries' objects are many, and never garbage
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -170,7 +170,8 @@ def test_with_nowhere_to_cache_compiled_code():
     )
 
 
-def test_only_the_first_use_says_that_it_compiles(tmp_path):
+def test_only_the_first_use_says_that_it_compiles(tmp_path, monkeypatch):
+    monkeypatch.delenv("STEL_NBS_REHEARSAL")
     script = "import numpy; from stel_nbs.compiled.elementary import fill_uniform as f; f(numpy.ones(3, 'f'), 1, 0)"
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True, "text": True}
     first, second = (subprocess.run([sys.executable, "-c", script], check=True, **options) for _ in range(2))
