@@ -91,10 +91,11 @@ website:
           - nbs/grids/places.ipynb
       - section: The papers, reproduced
         contents:
+          - nbs/guides/findings.md
           - nbs/guides/verdicts.qmd
           - nbs/results/stels.md
           - nbs/results/grids.md
-          - nbs/guides/map.qmd
+          - nbs/guides/papers.qmd
           - nbs/guides/departures.qmd
           - section: The protocols
             contents:

@@ -96,6 +96,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'stel_nbs.book.results': { 'stel_nbs.book.results._anchor': ('book/results.html#_anchor', 'stel_nbs/book/results.py'),
                                        'stel_nbs.book.results._badge': ('book/results.html#_badge', 'stel_nbs/book/results.py'),
                                        'stel_nbs.book.results._claims': ('book/results.html#_claims', 'stel_nbs/book/results.py'),
+                                       'stel_nbs.book.results._command_headlines': ( 'book/results.html#_command_headlines',
+                                                                                     'stel_nbs/book/results.py'),
                                        'stel_nbs.book.results._grid_headlines': ( 'book/results.html#_grid_headlines',
                                                                                   'stel_nbs/book/results.py'),
                                        'stel_nbs.book.results._layer_headlines': ( 'book/results.html#_layer_headlines',

@@ -182,6 +182,25 @@ def _map_headlines() -> str:
     return markdown_table([("Purity (%)", *methods), *table.rename(index=rows).itertuples()])
 
 
+def _command_headlines() -> str:
+    def beside(scores: pd.Series, ours: str, control: str) -> tuple[str, str]:
+        return f"{float(scores[ours]):.1f}", f"{float(scores[control]):.1f}, {control}"
+
+    dino, colour, layers = (
+        _published(f"{file}.csv").set_index("method")["held out"]
+        for file in ("stels_masks/masks_dino", "stels_masks/masks_colour", "grids_layers/layers")
+    )
+    purity = _published("grids_maps/purity.csv")[["Mapper", "t-SNE at its best"]].astype(float)
+    rows = [
+        ("Command", "Measure (%)", "Ours", "Best control"),
+        ("segment, DINOv2", "IoU, eight held-out sets", *beside(dino, "stels", "k-means with GrabCut")),
+        ("segment, colours", "IoU, eight held-out sets", *beside(colour, "stels", "GrabCut from saliency")),
+        ("layers", "IoU, four held-out videos", *beside(layers, "layers", "our hint, with palettes")),
+        ("map", f"purity, mean of {len(purity)} maps", *beside(purity.mean(), *purity.columns)),
+    ]
+    return markdown_table(rows)
+
+
 def _tally(papers: dict[str, list[Record]]) -> str:
     verdicts = [HELD, FAILED, UNCLEAR, UNTESTED]
     rows = []
@@ -226,18 +245,22 @@ def pages() -> dict[Path, str]:
     texts[RESULTS / "_claims.md"] = "\n\n".join(
         _claims(prefix, records) for prefix, records in papers.items()
     )
-    readme = (ROOT / "README.md").read_text("utf-8").rstrip()
-    for name, table in {
+    tables = {
         "stels": _stel_headlines(),
         "grids": _grid_headlines(),
         "tally": _tally(papers),
         "masks": _mask_headlines(),
         "layers": _layer_headlines(),
         "maps": _map_headlines(),
-    }.items():
-        before, _, after = re.split(f"<!-- /?{name} -->", readme)
-        readme = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"
-    return {path: text + "\n" for path, text in (texts | {ROOT / "README.md": readme}).items()}
+        "commands": _command_headlines(),
+    }
+    for page in (ROOT / "README.md", ROOT / "nbs/guides/findings.md"):
+        texts[page] = re.sub(
+            r"(?s)(<!-- (\w+) -->).*?(<!-- /\2 -->)",
+            lambda marks: f"{marks[1]}\n{tables[marks[2]]}\n{marks[3]}",
+            page.read_text("utf-8").rstrip(),
+        )
+    return {path: text + "\n" for path, text in texts.items()}
 
 
 def write_pages() -> None:
