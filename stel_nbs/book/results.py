@@ -126,6 +126,7 @@ def _stel_headlines() -> str:
         "CIA",
         "basic stel model",
         "two-level pyramid",
+        "three-level pyramid",
         "random regions",
         "fixed grid",
         "another class's stels",
