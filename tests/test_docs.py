@@ -53,6 +53,18 @@ def test_published_tables_are_what_the_result_files_give():
     assert [path.name for path, text in pages().items() if path.read_text("utf-8") != text] == []
 
 
+@pytest.mark.parametrize(
+    ("page", "tables"),
+    [
+        ("README.md", ["tally", "stels", "grids", "commands"]),
+        ("nbs/guides/findings.md", ["tally", "stels", "grids", "masks", "layers", "maps"]),
+    ],
+)
+def test_no_table_has_lost_the_marks_by_which_it_is_refreshed(page, tables):
+    marks = re.findall(r"<!-- (\S+) -->", (ROOT / page).read_text("utf-8"))
+    assert marks == [mark for table in tables for mark in (table, f"/{table}")]
+
+
 def test_the_tour_shows_its_figures_as_a_plain_script(tmp_path):
     cells = [
         cell.source for cell in nbformat.read(ROOT / "nbs/tour.ipynb", 4).cells if cell.cell_type == "code"
