@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['WIDTH', 'splat', 'maximum', 'minimum', 'total', 'largest', 'where', 'bits', 'nearest_whole', 'times_power_of_two',
-           'exponent', 'address_of', 'load', 'store', 'whole_vectors', 'lane_zeros', 'scratch_lanes', 'lane_copy']
+           'exponent', 'address_of', 'load', 'store', 'prefetch', 'whole_vectors', 'lane_zeros', 'scratch_lanes',
+           'lane_copy']
 
 # %% ../../nbs/compiled/lanes.ipynb #334140ec
 import math
@@ -168,6 +169,20 @@ def store(_: Any, array: Any, index: Any, x: Any) -> Any:
         builder.store(values[2] if stored == _FLOATS else builder.fptoui(values[2], stored), address, align=1)
 
     return (types.void(array, index, _lanes), lower) if array.layout == "C" else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    "Start bringing `array[index]` into the cache, and do not wait for it."
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(address_of(context, builder, signature, values), cgutils.voidptr_t)
+        hints = map(ir.IntType(32), (0, 3, 1))  # for reading, into the nearest cache, of data
+        arguments = [address, *hints]
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+
+    return types.void(array, index), lower
 
 
 def whole_vectors(length: int) -> int:

@@ -13,17 +13,7 @@ import numpy as np
 
 from ...compiled.elementary import LN2, exp2, log2
 from ...compiled.kernels import inline, kernel
-from stel_nbs.compiled.lanes import (
-    WIDTH,
-    lane_zeros,
-    largest,
-    load,
-    maximum,
-    scratch_lanes,
-    splat,
-    store,
-    total,
-)
+from ...compiled.lanes import WIDTH, lane_zeros, largest, load, maximum, splat, store, total
 from .products import Bags, credit, live_vectors, match, take_bag
 from ...typing import Array
 
@@ -36,13 +26,13 @@ class Expectation(NamedTuple):
 
 
 @kernel
-def log2_table(table: Array) -> Array:
-    "log₂ of a table's entries; its padding stays finite."
+def log2_table(table: Array, out: Array) -> Array:
+    "log₂ of a table's entries, into `out`. The padding stays finite."
     flat = table.reshape(-1)
-    logs = scratch_lanes(table.size // WIDTH).reshape(-1)
+    logs = out.reshape(-1)
     for first in range(0, len(flat), WIDTH):
         store(logs, first, log2(maximum(load(flat, first), 1e-30)))
-    return logs.reshape(table.shape)
+    return out
 
 # %% ../../../nbs/grids/fast/counting_grid.ipynb #feee677c
 @inline

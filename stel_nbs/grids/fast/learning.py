@@ -7,7 +7,7 @@ __all__ = ['Learner', 'shards_of', 'random_pi', 'anneal_learner']
 
 # %% ../../../nbs/grids/fast/learning.ipynb #a51c7205
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,15 @@ from .table import Geometry, fill_table, spread_planes
 from ...typing import Array
 
 _RAREST = 1e-12  # no probability falls below this, so no product is denormal
+
+
+@kernel
+def _divide(sums: Array, table: Array, first_word: int, last_word: int) -> None:
+    "Divide some words' `sums` by their entries of the `table`."
+    for size in range(len(table)):
+        for z in range(first_word, last_word):
+            for k in range(0, table.shape[2], WIDTH):
+                store(sums, (size, z, k), load(sums, (size, z, k)) / (load(table, (size, z, k)) + 1e-30))
 
 
 @kernel
@@ -60,7 +69,8 @@ class Learner:
         self.pseudocount = pseudocount
         self.parallel_map = parallel_map
         self.planes = geometry.planes_of(pi)
-        self.table = geometry.new_table()
+        self._is_own_table = geometry.window == (1, 1)
+        self.table = geometry.table_of(self.planes) if self._is_own_table else geometry.new_table()
         self._spread = lane_zeros(*self.planes.shape)
         self._real = lane_copy(np.ones(geometry.n_cells))
         n_slabs = min(geometry.n_words, max(1, 2 * min(4, self.table.size // 2**17)))
@@ -72,13 +82,22 @@ class Learner:
     def pi(self) -> Array:
         return self.geometry.pi_of(self.planes)
 
+    @cached_property
+    def _logs(self) -> Array:
+        return self.geometry.new_table()
+
+    def logs(self) -> Array:
+        "log₂ of the table. The next call overwrites it, since fresh memory costs more than the logarithms."
+        return log2_table(self.table, self._logs)
+
     def _settle(self, totals: Array) -> None:
         self.totals = totals[: self.geometry.n_cells]
         scales = self._real / np.maximum(totals, 1e-30)
 
         def settle_slab(first: int, last: int) -> float:
             log_sum = _normalise(self.planes, scales, self._real, first, last)
-            fill_table(self.planes, self.table, self.geometry.boxes, self.geometry.layout, first, last)
+            if not self._is_own_table:
+                fill_table(self.planes, self.table, self.geometry.boxes, self.geometry.layout, first, last)
             return log_sum
 
         self.log_prior = self.pseudocount * sum(self.parallel_map(settle_slab, *self._slabs))
@@ -97,7 +116,7 @@ class Learner:
             for part in parts[1:]:
                 sums[:, first:last] += part[:, first:last]
             if divide:
-                sums[:, first:last] /= self.table[:, first:last] + np.float32(1e-30)
+                _divide(sums, self.table, first, last)
             spread_planes(sums, self._spread, self.geometry.boxes, self.geometry.layout, first, last)
             return _expected_counts(self.planes, self._spread, max(self.pseudocount, _RAREST), first, last)
 
@@ -124,5 +143,5 @@ def random_pi(counts: Any, geometry: Geometry, rng: np.random.Generator) -> Arra
 def anneal_learner(learner: Learner, shards: list[Bags], schedule: Iterable[float]) -> None:
     "One counting-grid iteration at each sharpness of the `schedule`."
     for sharpness in schedule:
-        step = partial(counting_sums, logs=log2_table(learner.table), sharpness=sharpness)
+        step = partial(counting_sums, logs=learner.logs(), sharpness=sharpness)
         learner.maximise(learner.parallel_map(step, shards), divide=True)

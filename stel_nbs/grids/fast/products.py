@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...compiled.kernels import inline, kernel
-from ...compiled.lanes import WIDTH, bits, load, splat, store, total, whole_vectors
+from ...compiled.lanes import WIDTH, bits, load, prefetch, splat, store, total, whole_vectors
 from .table import Geometry
 from ...limits import check_shapes
 from ...typing import Array
@@ -76,6 +76,7 @@ def live_vectors(theta: Array, scratch: Array) -> Array:
 
 # %% ../../../nbs/grids/fast/products.ipynb #0fc26132
 _TILE = 64
+_AHEAD = 8  # words
 
 
 @inline
@@ -126,5 +127,7 @@ def credit(sums: Array, starts: Array, weights: Array, theta: Array, live: Array
         for j in range(len(starts)):
             start = starts[j]
             weight = splat(weights[j])
+            later = starts[min(j + _AHEAD, len(starts) - 1)]
             for first in live[tile : tile + _TILE]:
+                prefetch(sums, later + first)
                 store(sums, start + first, load(sums, start + first) + weight * load(theta, first))

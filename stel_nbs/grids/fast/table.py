@@ -82,7 +82,9 @@ class Geometry:
         return np.ascontiguousarray(planes[:, : self.n_cells].T).reshape(*self.grid, -1)
 
     def table_of(self, planes: Array) -> Array:
-        "The table of box means."
+        "The table of box means. With a window of one cell, that is a view of the `planes` themselves."
+        if self.window == (1, 1):
+            return planes[None]
         table = self.new_table()
         fill_table(planes, table, self.boxes, self.layout, 0, self.n_words)
         return table
@@ -135,11 +137,9 @@ def fill_table(
         for k in range(0, planes.shape[1], WIDTH):
             store(source, k, load(planes, (z, k)))
         for size in range(len(boxes)):
-            is_one_cell = boxes[size, 0] * boxes[size, 1] == 1 and layout[:2] == layout[2:]
-            if not is_one_cell:
-                _box_means(source, boxes[size], False, means, layout, line)
+            _box_means(source, boxes[size], False, means, layout, line)
             for k in range(0, table.shape[2], WIDTH):
-                store(table, (size, z, k), load(source, k) if is_one_cell else load(means, k))
+                store(table, (size, z, k), load(means, k))
 
 
 @kernel

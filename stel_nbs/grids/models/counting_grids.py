@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...compiled.kernels import workers
+from ...compiled.lanes import lane_zeros
 from ..fast.componential import Mixtures
 from ..fast.counting_grid import Expectation, counting_sums, locate, log2_table
 from ..fast.inference import infer_theta
@@ -130,10 +131,10 @@ class CountingGrid(GridEstimator):
         return _Placements
 
     def _iterate(self, learner: Learner, step: Callable[[Array], list[Expectation]]) -> float:
-        return learner.maximise(step(log2_table(learner.table)), divide=True)
+        return learner.maximise(step(learner.logs()), divide=True)
 
     def _placer(self, table: Array) -> Callable[[Bags], tuple[Array, Array]]:
-        return partial(locate, logs=log2_table(table))
+        return partial(locate, logs=log2_table(table, lane_zeros(*table.shape)))
 
 # %% ../../../nbs/grids/models/counting_grids.ipynb #61af24c3
 class ComponentialCountingGrid(GridEstimator):
