@@ -6,9 +6,12 @@
 __all__ = ['N_TOPICS', 'PRIORS', 'TARGETS', 'LADDER', 'MOST_SECONDS', 'N_TURNS', 'Trainer', 'Checkpoint', 'Side', 'topic_rows']
 
 # %% ../../nbs/bench/topics.ipynb #47856f14
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
+from itertools import groupby, product
+from operator import attrgetter
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -102,6 +105,10 @@ def _checkpoints(
     return found
 
 
+def _first_to(goal: float, checkpoints: Sequence[Checkpoint]) -> Checkpoint | None:
+    return min((each for each in checkpoints if each.perplexity <= goal), default=None)
+
+
 class Side(NamedTuple):
     "A trainer, and the checkpoints of all its runs."
 
@@ -109,27 +116,36 @@ class Side(NamedTuple):
     trainer: Trainer
     checkpoints: Sequence[Checkpoint]
 
-    def first_to(self, goal: float) -> Checkpoint | None:
-        return min((each for each in self.checkpoints if each.perplexity <= goal), default=None)
+    def again(self, goals: Sequence[float], train: Any) -> Iterator[Checkpoint]:
+        "For each prior, the checkpoints that first reach the `goals`, timed anew."
+        for prior, group in groupby(self.checkpoints, attrgetter("prior")):
+            run = list(group)
+            firsts = {next((each for each in run if each.perplexity <= goal), None) for goal in goals}
+            wanted = [each for each in run if each in firsts]
+            timed = self.trainer(train, prior, [each.n_iter for each in wanted])
+            for each, (_, elapsed) in zip(wanted, timed):
+                yield each._replace(seconds=elapsed)
 
-    def seconds_to(self, goal: float, train: Any) -> float:
-        "The time of a new run to the `goal`, or NaN if none reached it."
-        first = self.first_to(goal)
-        return next(self.trainer(train, first.prior, [first.n_iter]))[1] if first else np.nan
 
-
-def _race(work: str, goal: float, ours: Side, theirs: Side, train: Any) -> Row:
-    notes = [f"goal {goal:.1f}"]
-    for side in (ours, theirs):
-        if side.first_to(goal) is None:
-            best = min(each.perplexity for each in side.checkpoints)
-            notes.append(f"{side.name} got no further than {best:.1f}")
-    if their_first := theirs.first_to(goal):
-        notes.append(f"its prior {their_first.prior}")
-    turns = [(ours.seconds_to(goal, train), theirs.seconds_to(goal, train)) for _ in range(N_TURNS)]
-    our_time, their_time = map(min, zip(*turns))
-    again = partial(_our_fit, train, "auto", (ours.first_to(goal) or ours.checkpoints[0]).n_iter)
-    return row(work, theirs.name, (our_time, their_time), again, quality="; ".join(notes))
+def _races(corpus: str, ours: Side, rivals: Sequence[Side], train: Any) -> Iterator[Row]:
+    best = min(each.perplexity for rival in rivals for each in rival.checkpoints)
+    goals = [(1 + slack) * best for slack in TARGETS]
+    timed: dict[str, list[Checkpoint]] = defaultdict(list)
+    for side in [ours, *rivals] * N_TURNS:
+        timed[side.name] += side.again(goals, train)
+    for ((slack, target), goal), rival in product(zip(TARGETS.items(), goals), rivals):
+        our_first = _first_to(goal, timed[ours.name])
+        their_first = _first_to(goal, timed[rival.name])
+        notes = [f"goal {goal:.1f}"]
+        for side, first in [(ours, our_first), (rival, their_first)]:
+            if first is None:
+                reached = min(each.perplexity for each in side.checkpoints)
+                notes.append(f"{side.name} got no further than {reached:.1f}")
+        if their_first:
+            notes.append(f"its prior {their_first.prior}")
+        times = our_first.seconds if our_first else np.nan, their_first.seconds if their_first else np.nan
+        again = partial(_our_fit, train, "auto", (our_first or ours.checkpoints[0]).n_iter)
+        yield row(f"LDA to within {slack:.0%}, {corpus}", rival.name, times, again, target, "; ".join(notes))
 
 
 def topic_rows(inputs: Inputs) -> Iterator[Row]:
@@ -148,8 +164,4 @@ def topic_rows(inputs: Inputs) -> Iterator[Row]:
             Side(name, trainer, _checkpoints(trainer, PRIORS[:n_tried], LADDER[:n_tried], train, test))
             for name, trainer in peers.items()
         ]
-        best = min(each.perplexity for rival in rivals for each in rival.checkpoints)
-        for slack, target in TARGETS.items():
-            for rival in rivals:
-                work = f"LDA to within {slack:.0%}, {corpus}"
-                yield _race(work, (1 + slack) * best, ours, rival, train)._replace(target=target)
+        yield from _races(corpus, ours, rivals, train)
