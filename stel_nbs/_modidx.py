@@ -410,6 +410,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'stel_nbs/grids/fast/componential.py'),
                                                   'stel_nbs.grids.fast.componential._update_rows': ( 'grids/fast/componential.html#_update_rows',
                                                                                                      'stel_nbs/grids/fast/componential.py'),
+                                                  'stel_nbs.grids.fast.componential.mix_and_match': ( 'grids/fast/componential.html#mix_and_match',
+                                                                                                      'stel_nbs/grids/fast/componential.py'),
                                                   'stel_nbs.grids.fast.componential.ratios': ( 'grids/fast/componential.html#ratios',
                                                                                                'stel_nbs/grids/fast/componential.py'),
                                                   'stel_nbs.grids.fast.componential.update_theta': ( 'grids/fast/componential.html#update_theta',

@@ -78,6 +78,7 @@ def _sparse_step(
     for t in range(len(log_likelihoods)):
         starts, counts = take_bag(rows, t, all_starts, all_counts)
         posterior = q[t % len(q)]
+        posterior[:] = 0
         match(logs, starts, counts, every, posterior)
         log_likelihoods[t] = _softmax(posterior, real, n_cells, sharpness)
         if len(sums):

@@ -24,8 +24,8 @@ from stel_nbs.compiled.lanes import (
     store,
     total,
 )
-from .componential import ratios, update_theta
-from .products import Bags, live_vectors, match, mix, take_bag
+from .componential import mix_and_match, ratios, update_theta
+from .products import Bags, live_vectors, mix, take_bag
 from ...typing import Array
 
 _GAP = 2e-3
@@ -115,9 +115,7 @@ def _infer(
         ahead = state[2]
         live = live_vectors(new, scratch)
         for _ in range(_MOST_STEPS if len(starts) else 0):
-            mix(table, starts, ahead, live, R)
-            objective = ratios(counts, R)
-            match(table, starts, R, live, matched)
+            objective = mix_and_match(table, starts, counts, ahead, live, R, matched)
             objective += update_theta(ahead, matched, live, real, n_cells, alpha, new)
             if objective < best and speed > 1:  # overshot: `old` is the last sound point
                 for first in live:

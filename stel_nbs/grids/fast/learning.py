@@ -69,8 +69,7 @@ class Learner:
         self.pseudocount = pseudocount
         self.parallel_map = parallel_map
         self.planes = geometry.planes_of(pi)
-        self._is_own_table = geometry.window == (1, 1)
-        self.table = geometry.table_of(self.planes) if self._is_own_table else geometry.new_table()
+        self.table = geometry.table_of(self.planes) if geometry.table_is_pi else geometry.new_table()
         self._spread = lane_zeros(*self.planes.shape)
         self._real = lane_copy(np.ones(geometry.n_cells))
         n_slabs = min(geometry.n_words, max(1, 2 * min(4, self.table.size // 2**17)))
@@ -96,7 +95,7 @@ class Learner:
 
         def settle_slab(first: int, last: int) -> float:
             log_sum = _normalise(self.planes, scales, self._real, first, last)
-            if not self._is_own_table:
+            if not self.geometry.table_is_pi:
                 fill_table(self.planes, self.table, self.geometry.boxes, self.geometry.layout, first, last)
             return log_sum
 

@@ -106,9 +106,7 @@ def mix(table: Array, starts: Array, theta: Array, live: Array, out: Array) -> N
 
 @inline
 def match(table: Array, starts: Array, weights: Array, live: Array, out: Array) -> None:
-    "out[l] = Σⱼ weights[j] H[l, word j], for the live l."
-    for first in live:
-        store(out, first, splat(0))
+    "out[l] += Σⱼ weights[j] H[l, word j], for the live l."
     for tile in range(0, len(live), _TILE):
         for j in range(0, len(starts), 4):
             a, b, c, d = _four(starts, j)

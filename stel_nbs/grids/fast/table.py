@@ -39,6 +39,7 @@ class Geometry:
         self.n_columns = n_columns
         self.n_words = n_columns // n_sections
         self.n_cells = self.grid[0] * self.grid[1]
+        self.table_is_pi = self.window == (1, 1)
         require_memory(32 * self.n_words * self.n_cells, "This grid", "use a smaller grid or fewer words")
         sections = sections_of(self.window, self.tessellation)
         boxes, box_of = np.unique(sections[:, 2:], axis=0, return_inverse=True)
@@ -83,7 +84,7 @@ class Geometry:
 
     def table_of(self, planes: Array) -> Array:
         "The table of box means. With a window of one cell, that is a view of the `planes` themselves."
-        if self.window == (1, 1):
+        if self.table_is_pi:
             return planes[None]
         table = self.new_table()
         fill_table(planes, table, self.boxes, self.layout, 0, self.n_words)
