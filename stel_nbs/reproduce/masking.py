@@ -6,7 +6,8 @@
 __all__ = ['Tried', 'VARIANTS', 'iou', 'grab_cut', 'mask_scores', 'moved', 'put_back', 'kappa', 'points_named', 'moved_parts']
 
 # %% ../../nbs/reproduce/masking.ipynb #9ff68aaa
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import cv2
@@ -61,31 +62,25 @@ def _clusters(looks: list[Look], n_clusters: int, seed: int, where: Any = ...) -
 
 
 _BANDS = ((3, 7), (5, 11), (10, 10))
-Tried = Iterator[tuple[str, str, Sequence[Array]]]  # a method, its setting and its masks
+Tried = Iterator[tuple[str, str, Iterable[Array]]]  # a method, its setting and its masks
 
 
 def _colour_rivals(looks: list[Look], margins: Sequence[float]) -> Tried:
+    copies = [look.picture for look in looks]
     for margin in margins:
         box = _box((200, 200), margin)
         yield "a fixed box", f"margin {margin}", [box] * len(looks)
-        yield (
-            "GrabCut from a box",
-            f"margin {margin}",
-            [grab_cut(look.picture, box) for look in looks],
-        )
+        yield "GrabCut from a box", f"margin {margin}", map(grab_cut, copies, repeat(box))
     salient = [hint_of(look.saliency) > 0 for look in looks]
     yield "saliency alone", "", salient
     for band in _BANDS:
-        yield (
-            "GrabCut from saliency",
-            f"band {band}",
-            [grab_cut(look.picture, mask, band) for look, mask in zip(looks, salient)],
-        )
+        yield "GrabCut from saliency", f"band {band}", map(grab_cut, copies, salient, repeat(band))
 
 
 def _learnt_rivals(
     looks: list[Look], pictures: list[Array], clusterings: Sequence[tuple[int, float]], seed: int
 ) -> Tried:
+    copies = [look.picture for look in looks]
     attention = np.array([look.saliency for look in looks])
     yield "attention alone", "", [hint_of(look.saliency) > 0 for look in looks]
     for n_clusters, least in clusterings:
@@ -93,14 +88,14 @@ def _learnt_rivals(
         densities = np.bincount(labels.ravel(), attention.ravel()) / np.bincount(labels.ravel()).clip(1)
         figures = (densities > least)[labels]
         setting = f"{n_clusters} clusters, attention over {least}"
-        pairs = list(zip((look.picture for look in looks), figures))
         yield "k-means", setting, list(figures)
         for band in _BANDS:
-            yield "k-means with GrabCut", f"{setting}, band {band}", [grab_cut(*pair, band) for pair in pairs]
+            cut = map(grab_cut, copies, figures, repeat(band))
+            yield "k-means with GrabCut", f"{setting}, band {band}", cut
         for nats in (1.5, 3):
-            masks = [FastPixels(picture, 256).cut(nats * (2 * figure - 1)) for picture, figure in pairs]
-            masks = list(map(enlarge_mask, masks, pictures))
-            yield "k-means with our edges", f"{setting}, {nats} nats", masks
+            log_odds = nats * (2 * figures - 1)
+            masks = (FastPixels(picture, 256).cut(odds) for picture, odds in zip(copies, log_odds))
+            yield "k-means with our edges", f"{setting}, {nats} nats", map(enlarge_mask, masks, pictures)
 
 # %% ../../nbs/reproduce/masking.ipynb #726a4b18
 VARIANTS = {
@@ -118,9 +113,17 @@ VARIANTS = {
 
 
 def mask_scores(
-    pictures: list[Array], truths: list[Array], features: str, settings: Sequence[Any], seed: int
+    pictures: list[Array],
+    truths: list[Array],
+    features: str,
+    settings: Sequence[Any],
+    seed: int,
+    chosen: dict[str, str],
 ) -> tuple[dict[tuple[str, str], float], Segmenter]:
-    "The mean IoU of each method and setting on one set, and our model. `settings` are the rivals' margins or clusterings."
+    """The mean IoU of each method and setting on one set, and our model.
+
+    `settings` are the rivals' margins or clusterings. A method that has `chosen` its setting is scored at no other.
+    """
     model = Segmenter(features, random_state=seed).fit(pictures)
     looks = model._looks(pictures)
 
@@ -137,7 +140,9 @@ def mask_scores(
         )
 
     return {
-        (name, setting): float(np.mean(list(map(iou, masks, truths)))) for name, setting, masks in tried()
+        (name, setting): float(np.mean(list(map(iou, masks, truths))))
+        for name, setting, masks in tried()
+        if chosen.get(name, setting) == setting
     }, model
 
 # %% ../../nbs/reproduce/masking.ipynb #25de81e7
