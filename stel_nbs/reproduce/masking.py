@@ -118,11 +118,11 @@ def mask_scores(
     features: str,
     settings: Sequence[Any],
     seed: int,
-    chosen: dict[str, str],
+    best: dict[str, str],
 ) -> tuple[dict[tuple[str, str], float], Segmenter]:
     """The mean IoU of each method and setting on one set, and our model.
 
-    `settings` are the rivals' margins or clusterings. A method that has `chosen` its setting is scored at no other.
+    `settings` are the rivals' margins or clusterings. A method with a `best` setting is scored at no other.
     """
     model = Segmenter(features, random_state=seed).fit(pictures)
     looks = model._looks(pictures)
@@ -142,7 +142,7 @@ def mask_scores(
     return {
         (name, setting): float(np.mean(list(map(iou, masks, truths))))
         for name, setting, masks in tried()
-        if chosen.get(name, setting) == setting
+        if best.get(name, setting) == setting
     }, model
 
 # %% ../../nbs/reproduce/masking.ipynb #25de81e7

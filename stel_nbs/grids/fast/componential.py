@@ -15,9 +15,8 @@ from .counting_grid import BLAS_ROWS, Expectation
 from .products import Bags, credit, live_vectors, match, mix, take_bag
 from ...typing import Array
 
-# %% ../../../nbs/grids/fast/componential.ipynb #5fad45f5
-_NEGLIGIBLE = 1e-5
-_CACHED = 2**16  # entries of H
+# %% ../../../nbs/grids/fast/componential.ipynb #c04e9d13
+_CACHED = 2**16  # about how many entries of H stay in a core's cache
 
 
 @inline
@@ -38,14 +37,20 @@ def mix_and_match(
     "Write one bag's ratios into `R` and RHᵀ into `matched`, and return its log-likelihood."
     for first in live:
         store(matched, first, splat(0))
-    n_words = WIDTH * (1 + _CACHED // (1 + len(live) * WIDTH**2))
+    entries_a_word = max(1, len(live) * WIDTH)
+    n_words = WIDTH * (1 + _CACHED // entries_a_word // WIDTH)  # `ratios` takes whole vectors
+    if len(starts) * entries_a_word > len(table):  # so the words share entries
+        n_words = max(n_words, len(counts))
     log_likelihood = 0.0
-    for first in range(0, len(starts), n_words):
-        last = first + n_words
-        mix(table, starts[first:last], theta, live, R[first:])
-        log_likelihood += ratios(counts[first:last], R[first:])
-        match(table, starts[first:last], R[first:], live, matched)
+    for j in range(0, len(starts), n_words):
+        batch = starts[j : j + n_words]
+        mix(table, batch, theta, live, R[j:])
+        log_likelihood += ratios(counts[j : j + n_words], R[j:])
+        match(table, batch, R[j:], live, matched)
     return log_likelihood
+
+# %% ../../../nbs/grids/fast/componential.ipynb #5fad45f5
+_NEGLIGIBLE = 1e-5
 
 
 @inline
